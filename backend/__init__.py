@@ -1,0 +1,1 @@
+"""The science, usable with no web stack."""

@@ -1,0 +1,1 @@
+"""The compiler: expression graphs, their derivatives, and vector code for the host CPU."""

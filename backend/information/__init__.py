@@ -1,0 +1,1 @@
+"""How much an experiment reveals: POD, estimators, precision and criteria."""

@@ -1,0 +1,1 @@
+"""Reading models, the bundled models, and priors."""

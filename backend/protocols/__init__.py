@@ -1,0 +1,1 @@
+"""Voltage protocols: segments and sweeps, the library, and rig formats."""

@@ -1,0 +1,1 @@
+"""Parts that pages share: the shell, figures, tables, editors and job progress."""

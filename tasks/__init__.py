@@ -1,0 +1,1 @@
+"""Jobs: their kinds, the store, the dispatcher and the workers."""
