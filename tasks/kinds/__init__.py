@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from backend.errors import unknown_name
 
@@ -29,6 +29,9 @@ class JobKind(Generic[Request, Batch, Part, Result]):
         extend: For work in rounds. Once all batches so far are done, it gives the next ones
             from their parts alone; none ends the job.
         progress: The fraction done, where the share of finished batches would mislead.
+        reached: The request that gives a finished result again, where the original would not:
+            a search by seconds becomes one by the count that it reached.
+        warm_up: What an idle worker does when it starts, such as a slow import.
     """
 
     name: str
@@ -43,10 +46,18 @@ class JobKind(Generic[Request, Batch, Part, Result]):
     merge: Callable[[Request, Sequence[Part | None]], Result]
     extend: Callable[[Request, Sequence[Part]], Sequence[Batch]] | None = None
     progress: Callable[[Request, Sequence[Part | None]], float] | None = None
+    reached: Callable[[Request, Result], Request] | None = None
+    warm_up: Callable[[], object] | None = None
 
 
-def kind_named(name: str) -> JobKind[Any, Any, Any, Any]:
-    known = [module.name for module in pkgutil.iter_modules(__path__)]
-    if name not in known:
-        raise unknown_name("kind of job", name, known)
+AnyKind: TypeAlias = JobKind[Any, Any, Any, Any]
+
+
+def kind_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(__path__)]
+
+
+def kind_named(name: str) -> AnyKind:
+    if name not in kind_names():
+        raise unknown_name("kind of job", name, kind_names())
     return import_module(f"{__name__}.{name}").KIND

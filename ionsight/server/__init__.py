@@ -1,0 +1,1 @@
+"""The web server: the Dash app, its guards, its downloads and the process that serves them."""

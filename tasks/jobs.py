@@ -1,0 +1,218 @@
+"""Every job of a server: submit, follow, stop, repeat and delete."""
+
+import builtins
+import hashlib
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from msgspec.structs import replace
+
+from backend.errors import InputError
+from backend.records import from_json, to_json
+from tasks.build import build
+from tasks.dispatcher import Dispatcher, Workers
+from tasks.job import Job, Keys
+from tasks.kinds import AnyKind, kind_named
+from tasks.owner import current_owner
+from tasks.status import JobStatus
+from tasks.store import Store
+
+_DECODED_RECORDS = 16  # requests and results of ended jobs that stay in memory
+
+log = logging.getLogger(__name__)
+
+
+class Jobs:
+    """An unknown id raises InputError, with a sentence to show."""
+
+    def __init__(self, store: Store, workers: Workers) -> None:
+        self.workers = workers
+        self._store = store
+        self._dispatcher = Dispatcher()
+        self._lock = threading.RLock()
+        self._live: dict[str, Job] = {}
+        self._ended: dict[str, JobStatus] = {}
+        self._decoded = lru_cache(_DECODED_RECORDS)(self._decode)
+        self._decode_lock = threading.Lock()
+        for key in store.keys(Keys.STATUSES):
+            status = from_json(store.read(key) or b"", JobStatus)
+            if status.live:
+                self._resume(status)
+            else:
+                self._ended[status.id] = status
+
+    def start(self) -> None:
+        """Start the workers. Jobs that come sooner wait."""
+        self.workers.start(self._dispatcher)
+
+    def close(self) -> None:
+        """Stop working. Live jobs stay live in the store, and resume when it is next opened."""
+        self._dispatcher.close()
+        self.workers.close()
+
+    def submit(
+        self,
+        kind: AnyKind | str,
+        request: Any,
+        *,
+        owner: str = "",
+        reuse: bool = False,
+        based_on: str | None = None,
+    ) -> str:
+        """Queue a job and return its id. A bad request raises InputError, and leaves no job.
+
+        Args:
+            owner: By default, the display name of the browser that asked.
+            reuse: Return the live or finished job with an identical request, if there is one.
+            based_on: An earlier job, whose parts stand in for identical batches.
+        """
+        kind = kind_named(kind) if isinstance(kind, str) else kind
+        text = to_json(request)
+        digest = _digest(f"{kind.name} {build()} ".encode() + text)
+        if reuse and (twin := self._twin(digest)):
+            return twin
+        # The job runs on the request as it is stored, exactly as it would after a restart.
+        request = from_json(text, kind.request_type)
+        batches = kind.split(request)
+        earlier_part = self._parts_of(based_on, kind) if based_on else None
+        status = JobStatus(
+            id=secrets.token_hex(6),
+            kind=kind.name,
+            route=kind.route,
+            title=kind.title(request),
+            owner=owner or current_owner.get(),
+            build=build(),
+            digest=digest,
+            created=time.time(),
+        )
+        job = Job(self._store, kind, request, status)
+        with self._lock:
+            if reuse and (twin := self._twin(digest)):
+                return twin
+            self._store.write({job.keys.status: to_json(status), job.keys.request: text}, status.id)
+            job.begin(batches, earlier_part)
+            self._live[status.id] = job
+        self._dispatcher.add(job)
+        return status.id
+
+    def status(self, job_id: str) -> JobStatus:
+        if job := self._live_job(job_id):
+            return replace(job.current_status(), notice=self.workers.notice())
+        if job_id not in self._ended:
+            raise InputError("There is no such run on this server; it may have been deleted.")
+        return self._ended[job_id]
+
+    def request(self, job_id: str) -> Any:
+        if job := self._live_job(job_id):
+            return job.request
+        return self._stored_record(job_id, "request")
+
+    def result(self, job_id: str) -> Any:
+        """The merge of the parts so far. Callers share it, and must not change it."""
+        if job := self._live_job(job_id):
+            return job.result()
+        return self._stored_record(job_id, "result")
+
+    def stored(self, job_id: str, what: str) -> bytes | None:
+        """The JSON of a `request` or `result`, which needs no release that can decode it."""
+        return self._store.read(getattr(Keys(job_id), what))
+
+    def wait(self, job_id: str, timeout_s: float | None = None) -> JobStatus:
+        if job := self._live_job(job_id):
+            job.ended.wait(timeout_s)
+        return self.status(job_id)
+
+    def cancel(self, job_id: str) -> None:
+        if job := self._live_job(job_id):
+            job.stop("cancelled")
+            self._dispatcher.wake()
+
+    def repeatable_request(self, job_id: str) -> Any:
+        """The request that gives this job's result again."""
+        status, request = self.status(job_id), self.request(job_id)
+        reached = kind_named(status.kind).reached
+        if reached and status.state == "done":
+            return reached(request, self.result(job_id))
+        return request
+
+    def rerun(self, job_id: str) -> str:
+        """Compute a job afresh, as a new one."""
+        return self.submit(self.status(job_id).kind, self.repeatable_request(job_id))
+
+    def delete(self, job_id: str) -> None:
+        self.cancel(job_id)
+        self.status(job_id)
+        self._store.delete(job_id)
+        self._ended.pop(job_id, None)
+        self._decoded.cache_clear()
+
+    def list(self) -> builtins.list[JobStatus]:
+        """Newest first."""
+        live = [job for job_id in [*self._live] if (job := self._live_job(job_id))]
+        notice = self.workers.notice()
+        found = {job.status.id: replace(job.current_status(), notice=notice) for job in live}
+        return sorted((found | self._ended).values(), key=lambda status: -status.created)
+
+    def _live_job(self, job_id: str) -> Job | None:
+        """A job that has ended is filed here, which frees its parts."""
+        job = self._live.get(job_id)
+        if job is None or job.status.live:
+            return job
+        self._ended[job_id] = job.status
+        self._live.pop(job_id, None)
+        return None
+
+    def _twin(self, digest: str) -> str | None:
+        twins = (status for status in self.list() if status.digest == digest)
+        return next((twin.id for twin in twins if twin.live or twin.state == "done"), None)
+
+    def _stored_record(self, job_id: str, what: str) -> Any:
+        with self._decode_lock:  # a class that opens one link decodes it once
+            return self._decoded(self.status(job_id), what)
+
+    def _decode(self, status: JobStatus, what: str) -> Any:
+        text = self.stored(status.id, what)
+        if text is None:
+            raise InputError(status.error or "This run was stopped before it had a result.")
+        try:
+            return from_json(text, getattr(kind_named(status.kind), f"{what}_type"))
+        except InputError as error:
+            raise InputError(
+                f"This run was made by ionsight {status.build}, and this release cannot open "
+                f"it. Its bundle still downloads from the Runs page. {error}"
+            ) from None
+
+    def _parts_of(self, job_id: str, kind: AnyKind) -> Callable[[Any], bytes | None] | None:
+        """A look-up from a batch to its part in the first round of another job."""
+        status = self._live[job_id].status if job_id in self._live else self._ended.get(job_id)
+        if status is None or (status.kind, status.build) != (kind.name, build()):
+            return None
+        keys = {
+            _digest(to_json(batch)): Keys(job_id).part(status.build, index)
+            for index, batch in enumerate(kind.split(self.request(job_id)))
+        }
+        return lambda batch: self._store.read(keys.get(_digest(to_json(batch)), ""))
+
+    def _resume(self, status: JobStatus) -> None:
+        try:
+            kind = kind_named(status.kind)
+            request = self._decode(status, "request")
+            batches = kind.split(request)
+        except Exception as error:
+            log.warning("Job %s cannot be resumed: %s", status.id, error)
+            self._ended[status.id] = replace(status, state="failed", error=str(error))
+            return
+        # After an upgrade the job starts again: parts are stored by build, and never mixed.
+        job = Job(self._store, kind, request, replace(status, build=build()))
+        job.begin(batches)
+        self._live[status.id] = job
+        self._dispatcher.add(job)
+
+
+def _digest(text: bytes) -> str:
+    return hashlib.sha256(text).hexdigest()

@@ -1,0 +1,1 @@
+"""The default back end: supervised processes on the server's own machine."""

@@ -1,0 +1,89 @@
+"""Real servers and workers for tests and benchmarks, each on a free loopback port."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import suppress
+
+import psutil
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, timeout_s=90, interval_s=0.05):
+    """The condition's first true value."""
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still false after {timeout_s} s: {condition}"
+        time.sleep(interval_s)
+    return value
+
+
+class Process:
+    """A command that can be killed and started again. Its output goes to `log`."""
+
+    def __init__(self, command, log, environment=None):
+        self.command, self.log = [str(word) for word in command], log
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("IONSIGHT_")}
+        self.environment = inherited | (environment or {})
+
+    def start(self):
+        with self.log.open("ab") as log:
+            self.process = psutil.Popen(
+                self.command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=self.environment,
+            )
+        wait_until(self._ready_or_dead, interval_s=0.02)
+        return self
+
+    def ready(self):
+        return True
+
+    def _ready_or_dead(self):
+        assert self.process.poll() is None, self.output()
+        return self.ready()
+
+    def output(self):
+        return self.log.read_text()
+
+    def kill(self):
+        """Kill the process and its children, as a power cut would."""
+        with suppress(psutil.NoSuchProcess):
+            for process in [self.process, *self.process.children(recursive=True)]:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+        self.process.wait()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+class Server(Process):
+    """`ionsight serve`, with its data and log in `folder`."""
+
+    def __init__(self, folder, *options, environment=None):
+        self.port, self.data_dir = free_port(), folder / "data"
+        self.url = f"http://127.0.0.1:{self.port}"
+        command = [sys.executable, "-m", "ionsight", "serve", "--port", self.port]
+        super().__init__(
+            [*command, "--data-dir", self.data_dir, *options], folder / "server.log", environment
+        )
+
+    def ready(self):
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with suppress(OSError), opener.open(f"{self.url}/healthz", timeout=5):
+            return True
+        return False
