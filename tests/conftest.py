@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
@@ -16,3 +18,8 @@ def cli():
         return CliRunner().invoke(main, [str(word) for word in arguments], catch_exceptions=False)
 
     return run
+
+
+def pytest_configure(config):
+    # Tests leave the user's own cache alone.
+    os.environ.setdefault("IONSIGHT_CACHE_DIR", str(config.cache.mkdir("ionsight")))
