@@ -1,0 +1,67 @@
+"""Saved protocols and channel choices, and the links that open them."""
+
+import hashlib
+from urllib.parse import urlencode
+
+from backend.errors import InputError
+from backend.models.choice import ChannelChoice
+from backend.protocols.library import LIBRARY, library_protocol
+from backend.protocols.protocol import Protocol
+from backend.protocols.timeline import play
+from backend.records import to_json
+from tasks.documents import PROTOCOLS
+from tasks.service import documents
+
+DESIGNER_ROUTE = "/designer"
+_CHANNELS = "channels"
+_LONGEST_NAME = 120
+
+
+class NameTaken(InputError):
+    """Saving would replace a different protocol."""
+
+
+def saved_names() -> list[str]:
+    """Newest first."""
+    return [document.name for document in documents().list(PROTOCOLS)]
+
+
+def saved_protocol(name: str) -> Protocol:
+    return documents().load(PROTOCOLS, name, Protocol)
+
+
+def named_protocol(name: str) -> Protocol:
+    """A library or a saved protocol. No saved protocol has a library name."""
+    return library_protocol(name) if name.lower() in LIBRARY else saved_protocol(name)
+
+
+def save_protocol(protocol: Protocol, *, replace: bool = False) -> None:
+    """Save under the protocol's own name. Raises NameTaken unless told to replace another."""
+    name = protocol.name
+    if not name.strip() or len(name) > _LONGEST_NAME:
+        raise InputError(f"A protocol needs a name of 1 to {_LONGEST_NAME} characters.")
+    if name.lower() in LIBRARY:
+        raise InputError(f"'{name}' is the name of a library protocol. Choose another name.")
+    play(protocol)
+    is_taken = not replace and documents().exists(PROTOCOLS, name)
+    if is_taken and to_json(saved_protocol(name)) != to_json(protocol):
+        raise NameTaken(f"A different protocol is already saved as '{name}'.")
+    documents().save(PROTOCOLS, name, protocol)
+
+
+def save_channel(channel: ChannelChoice) -> str:
+    """Keep a channel choice under a key made from its content, so its link never changes."""
+    key = hashlib.sha256(to_json(channel)).hexdigest()[:16]
+    documents().save(_CHANNELS, key, channel)
+    return key
+
+
+def saved_channel(key: str) -> ChannelChoice:
+    return documents().load(_CHANNELS, key, ChannelChoice)
+
+
+def designer_link(protocol_name: str | None = None, channel: ChannelChoice | None = None) -> str:
+    """The address that opens a library or saved protocol, a channel with its prior, or both."""
+    query = {"protocol": protocol_name, "channel": channel and save_channel(channel)}
+    given = urlencode({key: value for key, value in query.items() if value})
+    return f"{DESIGNER_ROUTE}?{given}" if given else DESIGNER_ROUTE
