@@ -7,6 +7,7 @@ from importlib import import_module
 import dash
 
 import pages
+from components.shell import INDEX_PAGE
 from tasks.build import APP_ROOT
 
 
@@ -15,6 +16,7 @@ def create_app() -> dash.Dash:
     app = dash.Dash(
         "ionsight",
         title="ionsight",
+        index_string=INDEX_PAGE,
         update_title="",
         assets_folder=str(APP_ROOT / "assets"),
         use_pages=True,

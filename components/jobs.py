@@ -1,0 +1,246 @@
+"""The job watcher: starts a page's job, shows its progress, and redraws as results arrive."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import dash_mantine_components as dmc
+from dash import ALL, Input, Output, State, callback, clientside_callback, ctx, dcc, html, no_update
+from dash.exceptions import PreventUpdate
+
+from backend.errors import InputError
+from components.alerts import error_alert, warning
+from tasks.kinds import JobKind
+from tasks.service import jobs
+from tasks.status import JobStatus
+
+Request = TypeVar("Request")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_POLL_MS = 200
+
+# Dash discards a callback's answer once a newer call has begun. Polling only while nothing is in
+# flight keeps a slow server, or a slow figure, from never being drawn.
+_POLL_WHEN_IDLE = "(tick, busy) => busy.some(Boolean) ? dash_clientside.no_update : tick"
+# Dash does not see replaceState, so the address changes and the page stays as it is.
+_SHOW_IN_ADDRESS = """(id) => {
+    if (!id) return null;
+    const address = new URL(location);
+    address.searchParams.set("job", id);
+    history.replaceState(history.state, "", address);
+    return address.href;
+}"""
+
+
+@dataclass(frozen=True)
+class Opened(Generic[Request]):
+    """What a page opens with. Fill its controls from `request`, if there is one."""
+
+    job_id: str | None = None
+    request: Request | None = None
+    error: str | None = None
+
+
+class JobWatcher(Generic[Request]):
+    """Make one at a page module's top level, since it registers callbacks.
+
+    Attributes:
+        job: The id of a store whose data is the job's id. Write another id there to follow it.
+        revision: The id of a store whose data, `{"job", "revision", "live"}`, changes whenever
+            the result may have.
+    """
+
+    def __init__(
+        self, name: str, kind: JobKind[Request, Any, Any, Any], *, in_address: bool = True
+    ) -> None:
+        self._name, self._kind = name, kind
+        self._busy: list[dict[str, Any]] = []
+        self.job, self.revision = self._id("id"), self._id("revision")
+        self._register_polling()
+        if in_address:
+            # Without an Output, Dash would not call this when the page opens.
+            address = Output(self._id("address"), "data")
+            clientside_callback(_SHOW_IN_ADDRESS, address, Input(self.job, "data"))
+
+    def open(self, job_id: str | None = None, default: Request | None = None) -> Opened[Request]:
+        """The job that the address names or, failing that, `default`, which starts at once.
+
+        Everyone who opens the same default shares one computation.
+        """
+        try:
+            if job_id:
+                if jobs().status(str(job_id)).kind != self._kind.name:
+                    raise InputError("That run belongs to another page. Open it from Runs.")
+                return Opened(job_id, jobs().request(job_id))
+            if default is None:
+                return Opened()
+            return Opened(jobs().submit(self._kind, default, reuse=True), default)
+        except InputError as error:
+            return Opened(None, default, str(error))
+
+    def layout(self, opened: Opened[Request] | None = None) -> html.Div:
+        opened = opened or Opened()
+        progress = dmc.Progress(
+            id=self._id("progress"),
+            value=0,
+            size=4,
+            className="job-progress",
+            **{"aria-label": "Progress"},
+        )
+        cancel = dmc.Button(
+            "Cancel",
+            id=self._id("cancel"),
+            variant="default",
+            size="compact-xs",
+            className="job-cancel",
+        )
+        summary = html.Span(
+            "Starting…" if opened.job_id else "No run yet",
+            id=self._id("summary"),
+            className="job-summary",
+        )
+        refusal = error_alert(opened.error) if opened.error else None
+        return html.Div(
+            [
+                html.Div([summary, progress, cancel], id=self._id("bar"), className="job-bar"),
+                html.Div(refusal, id=self._id("refusal"), className="job-error"),
+                html.Div(id=self._id("trouble"), className="job-error"),
+                dcc.Store(self.job, data=opened.job_id),
+                dcc.Store(self.revision),
+                dcc.Store(self._id("poll")),
+                dcc.Store(self._id("address")),
+                dcc.Interval(self._id("timer"), interval=_POLL_MS, disabled=True),
+                *(dcc.Store(busy, data=False) for busy in self._busy),
+            ]
+        )
+
+    def starts(
+        self, *dependencies: Any, reuse: bool = False, resume: bool = False
+    ) -> Callable[[Function], Function]:
+        """Decorate a function that turns its Inputs and States into a request.
+
+        An InputError, from it or from the job's kind, is shown above the results.
+
+        Args:
+            reuse: Follow a live or finished job with an identical request, if there is one.
+            resume: Keep the parts of the job now shown that the new one would compute again.
+        """
+
+        def register(build_request: Function) -> Function:
+            @callback(
+                Output(self.job, "data", allow_duplicate=True),
+                Output(self._id("refusal"), "children", allow_duplicate=True),
+                *dependencies,
+                State(self.job, "data"),
+                prevent_initial_call=True,
+            )
+            def start(*values: Any) -> tuple[Any, Any]:
+                try:
+                    request = build_request(*values[:-1])
+                    earlier = values[-1] if resume else None
+                    return jobs().submit(self._kind, request, reuse=reuse, based_on=earlier), None
+                except InputError as error:
+                    return no_update, error_alert(error)
+
+            return build_request
+
+        return register
+
+    def draws(
+        self, *dependencies: Any, without_result: Callable[[], Any] | None = None
+    ) -> Callable[[Function], Function]:
+        """Decorate `draw(request, result, *values)`, which returns its Outputs.
+
+        It runs when the result so far changes, and when one of its own Inputs does. While a job
+        has no result, the Outputs take what `without_result` returns, or stay as they are.
+        """
+        outputs = [entry for entry in dependencies if isinstance(entry, Output)]
+        others = [entry for entry in dependencies if not isinstance(entry, Output)]
+
+        def register(draw: Function) -> Function:
+            @callback(*outputs, Input(self.revision, "data"), *others, running=self._busy_flag())
+            def redraw(revision: dict[str, Any] | None, *values: Any) -> Any:
+                if not revision:
+                    raise PreventUpdate
+                try:
+                    found = jobs().request(revision["job"]), jobs().result(revision["job"])
+                except InputError as error:
+                    if without_result is None:
+                        raise PreventUpdate from error
+                    return without_result()
+                return draw(*found, *values)
+
+            return draw
+
+        return register
+
+    def _id(self, part: str) -> str:
+        return f"{self._name}-job-{part}"
+
+    def _busy_flag(self) -> list[tuple[Output, bool, bool]]:
+        self._busy.append({"watcher": self._name, "busy": len(self._busy)})
+        return [(Output(self._busy[-1], "data"), True, False)]
+
+    def _register_polling(self) -> None:
+        clientside_callback(
+            _POLL_WHEN_IDLE,
+            Output(self._id("poll"), "data"),
+            Input(self._id("timer"), "n_intervals"),
+            State({"watcher": self._name, "busy": ALL}, "data"),
+            prevent_initial_call=True,
+        )
+
+        @callback(
+            Output(self.revision, "data"),
+            Output(self._id("timer"), "disabled"),
+            Output(self._id("bar"), "data-state"),
+            Output(self._id("summary"), "children"),
+            Output(self._id("progress"), "value"),
+            Output(self._id("trouble"), "children"),
+            Input(self.job, "data"),
+            Input(self._id("poll"), "data"),
+            Input(self._id("cancel"), "n_clicks"),
+            State(self.revision, "data"),
+            running=self._busy_flag(),
+        )
+        def poll(job_id: str | None, _tick: int, _clicks: int, shown: Any) -> tuple[Any, ...]:
+            if not job_id:
+                raise PreventUpdate
+            if self._id("cancel") in ctx.triggered_prop_ids.values():
+                jobs().cancel(job_id)
+            try:
+                status = jobs().status(job_id)
+            except InputError as error:
+                return no_update, True, "failed", "Not found", 0, error_alert(error)
+            revision = {"job": job_id, "revision": status.revision, "live": status.live}
+            return (
+                no_update if revision == shown else revision,
+                not status.live,
+                "live" if status.live else status.state,
+                f"{_state_in_words(status)} · {status.title}",
+                100 * status.progress,
+                _trouble(status),
+            )
+
+
+def _state_in_words(status: JobStatus) -> str:
+    if status.state == "running":
+        left = f", about {_duration(status.seconds_left)} left" if status.seconds_left else ""
+        return f"Running, {status.progress:.0%}{left}"
+    if status.state == "done" and status.ended:
+        return f"Done in {_duration(status.ended - status.created)}"
+    if status.state == "cancelled":
+        return f"Cancelled at {status.progress:.0%}"
+    return status.state.capitalize()
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 10:
+        return f"{max(seconds, 0.1):.1f} s"
+    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+
+
+def _trouble(status: JobStatus) -> html.Div | None:
+    if status.error:
+        return error_alert(status.error)
+    return warning(status.notice) if status.notice else None
