@@ -1,6 +1,7 @@
 """Which code this is. Parts are mixed, and results reused, only within one build."""
 
 import hashlib
+import platform
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -16,3 +17,10 @@ def build() -> str:
         for path in sorted(APP_ROOT.glob(pattern), key=Path.as_posix):
             digest.update(path.read_text(encoding="utf-8").encode())
     return f"{version('ionsight')}+{digest.hexdigest()[:8]}"
+
+
+@cache
+def libraries() -> dict[str, str]:
+    """The versions of what else a result depends on."""
+    names = ("numpy", "scipy", "scikit-learn", "llvmlite", "myokit", "cma")
+    return {"python": platform.python_version()} | {name: version(name) for name in names}

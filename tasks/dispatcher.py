@@ -76,10 +76,8 @@ class Dispatcher:
             job.served_s += time.monotonic() - job.running.pop(assignment.index)
             if self._closed:
                 return
-            had_work = bool(job.waiting)
         job.settle(assignment.index, outcome)
-        if not had_work or self._idle:
-            self.wake()
+        self.wake()
 
     def wake(self) -> None:
         with self._changed:

@@ -9,11 +9,6 @@ from backend.errors import InputError
 from backend.records import from_json, to_json
 from tasks.kinds import kind_named, kind_names
 
-# Workers are the parallelism; threads inside one would fight, and could change a sum's order.
-ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-)
-
 log = logging.getLogger(__name__)
 
 

@@ -163,11 +163,9 @@ class Job:
                 return
             self._add_round(batches)
         done = len(self._parts) - self._missing
-        measure = self.kind.progress
-        progress = measure(self.request, self._parts) if measure else done / len(self._parts)
         self.status = replace(
             self.status,
-            progress=min(1.0, float(progress)),
+            progress=self.kind.fraction_done(self.request, self._parts, done),
             batches_done=done,
             revision=self.status.revision + 1,
         )

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from backend.errors import InputError
 from backend.records import from_json, to_json
-from tasks.build import build
+from tasks.build import build, libraries
 from tasks.dispatcher import Dispatcher, Workers
 from tasks.job import Job, Keys
 from tasks.kinds import AnyKind, kind_named
@@ -37,7 +37,9 @@ class Jobs:
         self._lock = threading.RLock()
         self._live: dict[str, Job] = {}
         self._ended: dict[str, JobStatus] = {}
-        self._decoded = lru_cache(_DECODED_RECORDS)(self._decode)
+        self._decoded = lru_cache(_DECODED_RECORDS)(
+            lambda job_id, what: self._decode(self.status(job_id), what)
+        )
         self._decode_lock = threading.Lock()
         for key in store.keys(Keys.STATUSES):
             status = from_json(store.read(key) or b"", JobStatus)
@@ -87,11 +89,13 @@ class Jobs:
             title=kind.title(request),
             owner=owner or current_owner.get(),
             build=build(),
+            libraries=libraries(),
             digest=digest,
             created=time.time(),
         )
         job = Job(self._store, kind, request, status)
         with self._lock:
+            self._live_jobs()  # files those that ended with nobody watching
             if reuse and (twin := self._twin(digest)):
                 return twin
             self._store.write({job.keys.status: to_json(status), job.keys.request: text}, status.id)
@@ -132,17 +136,13 @@ class Jobs:
             job.stop("cancelled")
             self._dispatcher.wake()
 
-    def repeatable_request(self, job_id: str) -> Any:
-        """The request that gives this job's result again."""
+    def rerun(self, job_id: str) -> str:
+        """Compute a job afresh, as a new one that gives the same result."""
         status, request = self.status(job_id), self.request(job_id)
         reached = kind_named(status.kind).reached
         if reached and status.state == "done":
-            return reached(request, self.result(job_id))
-        return request
-
-    def rerun(self, job_id: str) -> str:
-        """Compute a job afresh, as a new one."""
-        return self.submit(self.status(job_id).kind, self.repeatable_request(job_id))
+            request = reached(request, self.result(job_id))
+        return self.submit(status.kind, request)
 
     def delete(self, job_id: str) -> None:
         self.cancel(job_id)
@@ -153,10 +153,12 @@ class Jobs:
 
     def list(self) -> builtins.list[JobStatus]:
         """Newest first."""
-        live = [job for job_id in [*self._live] if (job := self._live_job(job_id))]
-        notice = self.workers.notice()
+        live, notice = self._live_jobs(), self.workers.notice()
         found = {job.status.id: replace(job.current_status(), notice=notice) for job in live}
         return sorted((found | self._ended).values(), key=lambda status: -status.created)
+
+    def _live_jobs(self) -> builtins.list[Job]:
+        return [job for job_id in [*self._live] if (job := self._live_job(job_id))]
 
     def _live_job(self, job_id: str) -> Job | None:
         """A job that has ended is filed here, which frees its parts."""
@@ -173,7 +175,7 @@ class Jobs:
 
     def _stored_record(self, job_id: str, what: str) -> Any:
         with self._decode_lock:  # a class that opens one link decodes it once
-            return self._decoded(self.status(job_id), what)
+            return self._decoded(job_id, what)
 
     def _decode(self, status: JobStatus, what: str) -> Any:
         text = self.stored(status.id, what)
@@ -208,7 +210,7 @@ class Jobs:
             self._ended[status.id] = replace(status, state="failed", error=str(error))
             return
         # After an upgrade the job starts again: parts are stored by build, and never mixed.
-        job = Job(self._store, kind, request, replace(status, build=build()))
+        job = Job(self._store, kind, request, replace(status, build=build(), libraries=libraries()))
         job.begin(batches)
         self._live[status.id] = job
         self._dispatcher.add(job)

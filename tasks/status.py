@@ -24,6 +24,7 @@ class JobStatus(Record, frozen=True, kw_only=True):
     title: str
     owner: str
     build: str
+    libraries: dict[str, str] = {}
     digest: str
     created: float
     ended: float | None = None

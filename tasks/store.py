@@ -1,6 +1,7 @@
 """The data folder: one SQLite file of JSON values, which never evicts and never unpickles."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from itertools import takewhile
@@ -40,6 +41,7 @@ class Store:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         self.folder = folder
         self._claim = claim(folder)
+        self._writing = threading.Lock()  # SQLite's own lock makes a waiting writer sleep
         try:
             self._cache = diskcache.Cache(
                 folder, disk=_BytesOnly, eviction_policy="none", cull_limit=0, tag_index=True
@@ -48,6 +50,7 @@ class Store:
             if found is None:
                 self.write({_FORMAT_KEY: b"%d" % FORMAT})
             elif int(found) > FORMAT:
+                self.close()
                 raise InputError(
                     f"The data in {folder} was written by a newer ionsight. Upgrade to open it."
                 )
@@ -61,7 +64,7 @@ class Store:
     def write(self, values: Mapping[str, bytes], tag: str | None = None) -> None:
         """Write all the values or none."""
         try:
-            with self._cache.transact(retry=True):
+            with self._writing, self._cache.transact(retry=True):
                 for key, value in values.items():
                     self._cache.set(key, value, tag=tag)
         except sqlite3.Error as error:
@@ -74,7 +77,7 @@ class Store:
 
     def delete(self, tag: str) -> None:
         try:
-            with self._cache.transact(retry=True):
+            with self._writing, self._cache.transact(retry=True):
                 self._cache.evict(tag)
         except sqlite3.Error as error:
             raise StoreError(f"The server could not delete this ({error}).") from None

@@ -10,6 +10,8 @@ from contextlib import suppress
 
 import psutil
 
+from tests.support import program
+
 
 def free_port():
     with socket.socket() as probe:
@@ -24,6 +26,14 @@ def wait_until(condition, timeout_s=90, interval_s=0.05):
         assert time.monotonic() < deadline, f"still false after {timeout_s} s: {condition}"
         time.sleep(interval_s)
     return value
+
+
+def has_ended(process):
+    """A zombie has too: in a container, nothing may be there to collect it."""
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 class Process:
@@ -87,3 +97,36 @@ class Server(Process):
         with suppress(OSError), opener.open(f"{self.url}/healthz", timeout=5):
             return True
         return False
+
+
+class Redis(Process):
+    """A broker with a password, which keeps nothing when it is killed."""
+
+    PASSWORD = "broker-secret"
+
+    def __init__(self, folder):
+        self.port = free_port()
+        self.url = f"redis://:{self.PASSWORD}@127.0.0.1:{self.port}/0"
+        settings = ["--bind", "127.0.0.1", "--port", self.port, "--requirepass", self.PASSWORD]
+        command = [program("redis-server"), *settings, "--dir", folder, "--save", ""]
+        super().__init__(command, folder / "redis.log")
+
+    def ready(self):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port), 1):
+            return True
+        return False
+
+
+class Worker(Process):
+    """`ionsight worker`, ready once its heartbeat is in the broker."""
+
+    def __init__(self, folder, broker, cores=1, environment=None, name="worker"):
+        command = [sys.executable, "-m", "ionsight", "worker", "--broker", broker]
+        super().__init__([*command, "--workers", cores], folder / f"{name}.log", environment)
+
+    def start(self):
+        self.log.write_text("")
+        return super().start()
+
+    def ready(self):
+        return "Working for" in self.output() or "turned away" in self.output()

@@ -1,7 +1,13 @@
 """Serve the dashboard, and repeat a downloaded run."""
 
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
+
+from ionsight.server.hosting import host_dashboard
+from ionsight.server.settings import data_folder
+from tasks.bundle import read_bundle
+from tasks.repeat import Rerun, repeat
 
 
 def serve(
@@ -11,18 +17,27 @@ def serve(
     data_dir: str | PathLike[str] | None = None,
     workers: int | None = None,
     broker: str | None = None,
+    open_browser: bool = False,
 ) -> None:
-    """Serve the dashboard until interrupted."""
-    import waitress
-    from platformdirs import user_data_path
+    """Serve the dashboard until interrupted.
 
-    from ionsight.server.factory import create_app
-    from tasks.service import opened
+    Args:
+        host: Any address but loopback needs a password: `IONSIGHT_PASSWORD`, or one it prints.
+        port: 0 picks a free one.
+        data_dir: Where runs are kept; by default, the user's data folder.
+        workers: Cores for local workers; by default, all.
+        broker: A Redis URL. Jobs then go to the Celery workers there, and none to local ones.
+    """
+    host_dashboard(host, port, data_folder(data_dir), workers, broker, open_browser)
 
-    with opened(
-        Path(data_dir or user_data_path("ionsight")), workers=workers, broker=broker
-    ) as jobs:
-        server = waitress.create_server(create_app().server, host=host, port=port, threads=8)
-        print(f"ionsight is at http://{host}:{port}", flush=True)
-        jobs.start()
-        server.run()
+
+def rerun(
+    bundle: str | PathLike[str],
+    *,
+    workers: int | None = None,
+    broker: str | None = None,
+    on_progress: Callable[[float], None] | None = None,
+) -> Rerun:
+    """Compute again a run downloaded from the Runs page, and compare the two results."""
+    earlier = read_bundle(Path(bundle))
+    return repeat(earlier, workers=workers, broker=broker, on_progress=on_progress)

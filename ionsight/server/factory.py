@@ -1,24 +1,33 @@
 """Builds the Dash app. Callbacks are global in Dash, so a process has one."""
 
+import mimetypes
 import pkgutil
 from functools import cache
 from importlib import import_module
 
 import dash
+import flask
 
 import pages
-from components.shell import INDEX_PAGE
+from components import shell
+from ionsight.server import downloads, guards, login
 from tasks.build import APP_ROOT
 
 
 @cache
 def create_app() -> dash.Dash:
+    server = flask.Flask("ionsight", static_folder=None)
+    for blueprint in (guards.blueprint, login.blueprint, downloads.blueprint):
+        server.register_blueprint(blueprint)
+    mimetypes.add_type("text/javascript", ".mjs")  # Windows may have it as plain text
     app = dash.Dash(
         "ionsight",
+        server=server,  # type: ignore[arg-type]
         title="ionsight",
-        index_string=INDEX_PAGE,
+        index_string=shell.INDEX_PAGE,
         update_title="",
         assets_folder=str(APP_ROOT / "assets"),
+        assets_path_ignore=["^editor$"],  # modules that the editor imports when it opens
         use_pages=True,
         pages_folder="",
         suppress_callback_exceptions=True,
@@ -26,6 +35,5 @@ def create_app() -> dash.Dash:
     # Pages can register only once an app exists.
     for module in pkgutil.iter_modules(pages.__path__):
         import_module(f"{pages.__name__}.{module.name}")
-    app.layout = import_module("components.shell").layout
-    app.server.add_url_rule("/healthz", "healthz", lambda: ("ok\n", {"Content-Type": "text/plain"}))
+    app.layout = shell.layout
     return app

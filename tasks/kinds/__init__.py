@@ -49,6 +49,10 @@ class JobKind(Generic[Request, Batch, Part, Result]):
     reached: Callable[[Request, Result], Request] | None = None
     warm_up: Callable[[], object] | None = None
 
+    def fraction_done(self, request: Request, parts: Sequence[Part | None], done: int) -> float:
+        fraction = self.progress(request, parts) if self.progress else done / len(parts)
+        return min(1.0, float(fraction))
+
 
 AnyKind: TypeAlias = JobKind[Any, Any, Any, Any]
 

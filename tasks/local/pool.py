@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from tasks.build import APP_ROOT, build
-from tasks.cores import usable_cores
+from tasks.cores import ONE_THREAD, usable_cores
 from tasks.dispatcher import STOP_GRACE_S, Assignment, Dispatcher
-from tasks.execution import ONE_THREAD, Outcome
+from tasks.execution import Outcome
 from tasks.local.frames import receive, send
 from tasks.status import WorkerStatus
 

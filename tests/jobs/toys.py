@@ -1,0 +1,48 @@
+"""The toy kind of job, made known to this process and to those that tests start."""
+
+import importlib.util
+from pathlib import Path
+
+import numpy as np
+
+from tasks.direct import run_job
+from tests.processes import wait_until
+
+FOLDER = Path(__file__).with_name("toy")
+ENVIRONMENT = {"PYTHONPATH": str(FOLDER)}
+
+_spec = importlib.util.spec_from_file_location("toy", FOLDER / "kinds" / "toy.py")
+toy = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(toy)
+KIND, Toy = toy.KIND, toy.Toy
+
+
+def is_right(result, request):
+    """Whether a result is, bit for bit, that of the request run undisturbed on one thread."""
+    plain = Toy(request.batches, request.rounds, request.seed, numbers=request.numbers)
+    return np.array_equal(result.values, run_job(KIND, plain, workers=1).values)
+
+
+class Held:
+    """A job that stops in mid-run, inside batch `at`, until it is released."""
+
+    def __init__(self, folder, at=3, name="held", **fields):
+        self._diary, self._gate, self.at = folder / f"{name}.diary", folder / f"{name}.gate", at
+        self._diary.touch()
+        fields = {"batches": 2, "rounds": 3} | fields
+        self.request = Toy(diary=str(self._diary), gate=str(self._gate), gate_from=at, **fields)
+
+    def _begun(self):
+        return [tuple(map(int, line.split())) for line in self._diary.read_text().splitlines()]
+
+    def starts(self):
+        """The index of each batch that has begun, in order, repeats included."""
+        return [index for index, _ in self._begun()]
+
+    def holder(self, time=1, timeout_s=90):
+        """The id of the process that is in the held batch, once it has begun this many times."""
+        wait_until(lambda: self.starts().count(self.at) >= time, timeout_s)
+        return [pid for index, pid in self._begun() if index == self.at][-1]
+
+    def release(self):
+        self._gate.touch()
