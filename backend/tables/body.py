@@ -1,0 +1,130 @@
+"""The rows of a table, turned into numbers a block at a time."""
+
+import csv
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+import numpy as np
+
+from backend.errors import InputError
+from backend.records import Array
+from backend.tables import cells
+from backend.tables.headings import name_and_unit
+from backend.tables.layout import LONGEST_LINE, Layout, is_remark, split_rows
+
+# Stands for a cell that holds text, since no caller can use an infinite number either.
+TEXT = math.inf
+_BLOCK_CHARACTERS = 1 << 18
+
+
+@dataclass(frozen=True)
+class Body:
+    file_name: str
+    text: str  # ends with a line break
+    layout: Layout
+
+    def values(self, most_rows: int) -> Array:
+        """[column, row] values: NaN for an empty cell, infinite for text."""
+        values = np.empty((len(self.layout.headings), most_rows))
+        count = 0
+        for first_line, block in self._blocks():
+            part = self._plain_numbers(block)
+            if part is None:
+                part = self._any_cells(first_line, block)
+            values[:, count : count + part.shape[1]] = part
+            count += part.shape[1]
+        return values[:, :count]
+
+    def cells(self, column: int) -> Iterator[tuple[int, str]]:
+        """The line number and the text of each cell of a column."""
+        for first_line, block in self._blocks():
+            for line, row in self._rows(first_line, block):
+                yield line, cells.unprotect(row[column]) if column < len(row) else ""
+
+    def _blocks(self) -> Iterator[tuple[int, str]]:
+        text, start = self.text, self.layout.start
+        line = text.count("\n", 0, start) + 1
+        while start < len(text):
+            end = text.find("\n", start + _BLOCK_CHARACTERS) + 1 or len(text)
+            if text.count('"', start, end) % 2:  # a quoted cell runs on over a line break
+                closing = text.find('"', end, end + _BLOCK_CHARACTERS)
+                end = text.find("\n", closing) + 1 if closing >= 0 else end
+            if end - start > 2 * _BLOCK_CHARACTERS + LONGEST_LINE:
+                raise InputError(
+                    f"{self.file_name} has a line of over {LONGEST_LINE:,} characters, "
+                    "so it is not a table."
+                )
+            block = text[start:end]
+            yield line, block
+            line, start = line + block.count("\n"), end
+
+    def _plain_numbers(self, block: str) -> Array | None:
+        """The quick way, for a block that is a full grid of plain numbers."""
+        delimiter, width = self.layout.delimiter, len(self.layout.headings)
+        if self.layout.decimal == "comma":
+            if delimiter == "," or "." in block:
+                return None
+            block = block.replace(",", ".")
+        if delimiter and block.endswith(delimiter + "\n"):
+            block = block.replace(delimiter + "\n", "\n")
+        if not block.strip():
+            return np.empty((width, 0))
+        try:
+            grid = np.loadtxt(
+                block.split("\n"), delimiter=delimiter, comments=None, quotechar='"', ndmin=2
+            )
+        except ValueError:
+            return None
+        return grid.T if grid.shape[1] == width else None
+
+    def _rows(self, first_line: int, block: str) -> Iterator[tuple[int, list[str]]]:
+        line = 0
+        try:
+            for line, row in split_rows(block, self.layout.delimiter, strict=True):
+                if not is_remark(row):
+                    yield first_line + line - 1, row
+        except csv.Error:
+            raise InputError(
+                f"{self.file_name} has a misplaced quotation mark, or an overlong cell, "
+                f"from line {first_line + line}."
+            ) from None
+
+    def _any_cells(self, first_line: int, block: str) -> Array:
+        headings = self.layout.headings
+        rows = []
+        for line, row in self._rows(first_line, block):
+            if len(row) > len(headings):
+                self._check_surplus(line, row)
+                del row[len(headings) :]
+            rows.append(row)
+        values = np.full((len(headings), len(rows)), np.nan)
+        for index, column in enumerate(zip_longest(*rows, fillvalue="")):
+            values[index] = self._column_values(column, name_and_unit(headings[index])[1])
+        return values
+
+    def _check_surplus(self, line: int, row: list[str]) -> None:
+        """Notes beside a table are harmless, but a number split in two shifts its whole row."""
+        width, delimiter = len(self.layout.headings), self.layout.delimiter
+        if delimiter in (",", None) and any(map(cells.is_number, row[width:])):
+            cause = " A comma inside a number needs quotation marks around it." if delimiter else ""
+            raise InputError(
+                f"Line {line} of {self.file_name} has {len(row)} cells, "
+                f"but the table has {width} columns.{cause}"
+            )
+
+    def _column_values(self, column: Sequence[str], unit: str | None) -> Array:
+        decimal = self.layout.decimal
+        joined = "\0".join(column)
+        if "_" not in joined and (decimal == "point" or "." not in joined):
+            plain = joined.replace(",", ".").split("\0") if decimal == "comma" else column
+            try:
+                return np.array([float(cell) if cell else math.nan for cell in plain])
+            except ValueError:
+                pass
+        values = {
+            cell: cells.number(cell.strip().removesuffix(unit or "") or cell, decimal)
+            for cell in set(column)
+        }
+        return np.array([TEXT if (value := values[cell]) is None else value for cell in column])

@@ -1,0 +1,50 @@
+"""Read a table however a person, a program or a spreadsheet saved it."""
+
+import csv
+import os
+from pathlib import Path
+
+from backend import files, limits
+from backend.errors import InputError
+from backend.tables.body import Body
+from backend.tables.headings import name_and_unit
+from backend.tables.layout import find_layout
+from backend.tables.questions import Answers
+from backend.tables.table import Column, Table
+
+# Short rows are padded, so a small file could otherwise stand for a huge grid.
+_MOST_CELLS = 60_000_000
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def load_table(path: str | os.PathLike[str], answers: Answers | None = None) -> Table:
+    return read_table(Path(path).name, files.read_bytes(path), answers)
+
+
+def read_table(file_name: str, data: bytes | str, answers: Answers | None = None) -> Table:
+    """Read a file's bytes, gzipped or not, or pasted text. Raises Question if it is ambiguous."""
+    if isinstance(data, bytes):
+        data = files.unpack(file_name, data)[1]
+        if data.startswith(_WORKBOOK_SIGNATURES):
+            raise InputError(f"{file_name} is a workbook or an archive. Save the sheet as CSV.")
+        data = files.to_text(data)
+    if "\0" in data:
+        raise InputError(f"{file_name} is binary or UTF-16, not UTF-8 text. Save it as CSV UTF-8.")
+    text = data.replace("\r\n", "\n").replace("\r", "\n") if "\r" in data else data
+    text = text if text.endswith("\n") else text + "\n"
+    try:
+        layout = find_layout(file_name, text, answers or {})
+    except csv.Error as error:
+        raise InputError(f"{file_name} is not a table: {error}.") from None
+    lines = text.count("\n", layout.start)
+    limits.require_at_most(lines * len(layout.headings), _MOST_CELLS, file_name, "cells")
+    body = Body(file_name, text, layout)
+    values = body.values(lines)
+    if not values.size:
+        raise InputError(f"{file_name} has no rows of data.")
+    columns = (
+        Column(heading, *name_and_unit(heading), values[index], body, index)
+        for index, heading in enumerate(layout.headings)
+    )
+    kept = tuple(column for column in columns if column.heading or not column.is_empty)
+    return Table(file_name, kept, values.shape[1])

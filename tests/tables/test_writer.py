@@ -1,0 +1,51 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from backend.tables import csv_bytes, load_table, read_table, write_csv
+
+
+def test_numbers_text_and_gaps():
+    columns = {
+        "cell": np.arange(2),
+        "APD (ms)": np.array([0.1, np.nan]),
+        "mixed": [np.float32(2.5), None],
+        "status": ["100% null", 'said "no", twice'],
+    }
+    assert csv_bytes(columns) == (
+        b'cell,APD (ms),mixed,status\n0,0.1,2.5,100% null\n1,,,"said ""no"", twice"\n'
+    )
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t=1", "'=1", "# x"])
+def test_formulas_stay_text_and_read_back(text):
+    data = csv_bytes({text: [text], "x": [1.0]})
+    assert all(row[0].startswith("'") for row in csv.reader(io.StringIO(data.decode())))
+    column = read_table("t.csv", data).columns[0]
+    assert (column.heading, column.texts()) == (text, [text])
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.floats(allow_nan=False, allow_infinity=False),
+            st.text("ab=,;'\"\n-é%", max_size=6).map(str.strip),
+        ),
+        min_size=1,
+    )
+)
+def test_what_is_written_reads_back(rows):
+    numbers, texts = zip(*rows, strict=True)
+    table = read_table("t.csv", csv_bytes({"x": np.array(numbers), "y": numbers, "note": texts}))
+    assert table.require("x").numbers().tolist() == list(numbers)
+    assert table.require("note").texts() == list(texts)
+
+
+def test_a_table_of_many_blocks(tmp_path):
+    values = np.random.default_rng(0).normal(size=50_000)
+    write_csv(tmp_path / "t.csv", {"x": values, "note": ["two\nlines"] * len(values)})
+    assert np.array_equal(load_table(tmp_path / "t.csv").require("x").numbers(), values)
