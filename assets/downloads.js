@@ -40,6 +40,7 @@
       const name = withoutMarkup(plot.data[trace.index].name ?? "");
       const [xColumn, yColumn] = [title(trace.xaxis), title(trace.yaxis)].map(column);
       const at = (axis, i) => {
+        if (trace[axis] instanceof Float32Array) return Number(trace[axis][i].toPrecision(7));
         if (trace[axis]) return withoutMarkup(trace[axis][i]);
         return (trace[`${axis}0`] ?? 0) + i * (trace[`d${axis}`] ?? 1);
       };

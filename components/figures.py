@@ -1,9 +1,12 @@
 """Figures as plain dicts in the product's style. Plotly's own classes validate too slowly."""
 
+import base64
 import html
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
+from backend.records import Array
 from components.theme import MUTED, PLOTLY_TEMPLATE
 
 Figure: TypeAlias = dict[str, Any]
@@ -53,6 +56,33 @@ def line(x: Any, y: Any, name: str = "", colour: str | None = None, **trace: Any
     style = ({"color": colour} if colour else {}) | trace.pop("line", {})
     points = {"type": "scatter", "mode": "lines", "x": x, "y": y}
     return points | {"name": plain(name), "line": style} | trace
+
+
+def log_axis(title: str, values: Iterable[float | None]) -> dict[str, Any]:
+    """A logarithmic axis for `values`, ticked in plain numbers such as 0.2, 0.5 and 1."""
+    powers = [math.log10(value) for value in values if value and value > 0] or [0.0]
+    decades = max(powers) - min(powers)
+    steps = (1,) if decades > 2.2 else (1, 2, 5) if decades > 0.8 else (1, 1.5, 2, 3, 5, 7)
+    exponents = range(math.floor(min(powers)) - 1, math.ceil(max(powers)) + 1)
+    ticks = [(step, exponent) for exponent in exponents[:: 1 + int(decades // 7)] for step in steps]
+    return {
+        "type": "log",
+        "title": {"text": title},
+        "tickvals": [step * 10.0**exponent for step, exponent in ticks],
+        "ticktext": [_tick_label(step, exponent) for step, exponent in ticks],
+    }
+
+
+def _tick_label(step: float, exponent: int) -> str:
+    if abs(exponent) <= 3:
+        return f"{step * 10.0**exponent:g}"
+    power = f"10<sup>{exponent}</sup>".replace("-", "−")
+    return power if step == 1 else f"{step:g}×{power}"
+
+
+def packed(values: Array) -> dict[str, str]:
+    """A long series in single precision, a quarter of the size of its JSON text."""
+    return {"dtype": "f4", "bdata": base64.b64encode(values.astype("<f4").tobytes()).decode()}
 
 
 def plain(text: str) -> str:

@@ -26,7 +26,13 @@ HOW_TO_READ_EEV = (
 HOW_TO_READ_CRITERIA = "Each ± its sampling error; the best of each column is in bold."
 NO_INFORMATION = "no information"
 
-_CELL_AXIS = {"showgrid": False, "showline": False, "ticks": "", "fixedrange": True}
+_CELL_AXIS = {
+    "showgrid": False,
+    "showline": False,
+    "ticks": "",
+    "ticklabelstandoff": 3,
+    "fixedrange": True,
+}
 _MOST_LABELLED_COLUMNS = 18
 _CMI_MAPS_IN_A_ROW = 4
 
@@ -74,8 +80,8 @@ def mi_heat_map(
             ["experiment", "parameter", "mi_nat", "mi_error_nat", "saturated"],
             *([names[row], parameters[column], *rest] for row, column, *rest in cells),
         ],
-        xaxis=_labelled_axis(parameters) | {"side": "top"},
-        yaxis=_labelled_axis(names, downwards=True),
+        xaxis=labelled_axis(parameters) | {"side": "top"},
+        yaxis=labelled_axis(names, downwards=True),
         coloraxis=_colour_axis(theme.SEQUENTIAL, highest, "MI (nat)"),
         margin={"l": 8, "r": 8, "t": 24, "b": 6},
         showlegend=False,
@@ -104,11 +110,11 @@ def cmi_heat_maps(
         suffix = str(index + 1) if index else ""
         traces.append(_cmi_triangle(name, result) | {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"})
         small = {"tickfont": {"size": 10}}
-        axes[f"xaxis{suffix}"] = _labelled_axis(parameters[:-1]) | small
-        axes[f"yaxis{suffix}"] = _labelled_axis(parameters[1:], downwards=True) | small
+        axes[f"xaxis{suffix}"] = labelled_axis(parameters[:-1]) | small
+        axes[f"yaxis{suffix}"] = labelled_axis(parameters[1:], downwards=True) | small
         if len(results) > 1:  # in the empty corner above the diagonal
             place = {"xref": f"x{suffix} domain", "yref": f"y{suffix} domain", "x": 1, "y": 1}
-            titles.append({"text": f"<b>{_label(name)}</b>", "xanchor": "right"} | place)
+            titles.append({"text": f"<b>{short_label(name)}</b>", "xanchor": "right"} | place)
     return figure(
         traces,
         csv=[
@@ -245,17 +251,17 @@ def _heat_map(values: Sequence[Sequence[float | None]], hover: list[list[str]]) 
     }
 
 
-def _labelled_axis(labels: Sequence[str], downwards: bool = False) -> dict[str, Any]:
+def labelled_axis(labels: Sequence[str], downwards: bool = False) -> dict[str, Any]:
     """Cells sit at 0, 1, 2…, so that two with the same label stay apart."""
     ends = [-0.5, len(labels) - 0.5]
     return _CELL_AXIS | {
         "tickvals": list(range(len(labels))),
-        "ticktext": [_label(label) for label in labels],
+        "ticktext": [short_label(label) for label in labels],
         "range": ends[::-1] if downwards else ends,
     }
 
 
-def _label(text: str, longest: int = 22) -> str:
+def short_label(text: str, longest: int = 22) -> str:
     """Long names lose their middle, since they often differ only at the end."""
     half = longest // 2
     return plain(text if len(text) <= longest else f"{text[: half - 1]}…{text[-half:]}")

@@ -117,7 +117,7 @@ class JobWatcher(Generic[Request]):
     def starts(
         self, *dependencies: Any, reuse: bool = False, resume: bool = False
     ) -> Callable[[Function], Function]:
-        """Decorate a function that turns its Inputs and States into a request.
+        """Decorate a function that turns its Inputs and States into a request, or None.
 
         An InputError, from it or from the job's kind, is shown above the results.
 
@@ -137,6 +137,8 @@ class JobWatcher(Generic[Request]):
             def start(*values: Any) -> tuple[Any, Any]:
                 try:
                     request = build_request(*values[:-1])
+                    if request is None:
+                        return no_update, None
                     earlier = values[-1] if resume else None
                     return jobs().submit(self._kind, request, reuse=reuse, based_on=earlier), None
                 except InputError as error:

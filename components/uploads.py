@@ -1,12 +1,85 @@
 """The upload control, and reading what it sends."""
 
 import base64
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from dash import dcc, html
+import dash_mantine_components as dmc
+from dash import Input, Output, State, callback, ctx, dcc, html, no_update
+from dash.exceptions import PreventUpdate
 
 from backend import limits
+from backend.errors import InputError
+from backend.tables import Question
+from components.alerts import error_alert
 from components.icons import icon
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class FileUpload:
+    """An upload control that shows its reader's errors and asks its questions.
+
+    Make one at a page module's top level.
+    """
+
+    def __init__(self, id: str) -> None:
+        self.id = id
+        self._error, self._question, self._asked = f"{id}-error", f"{id}-question", f"{id}-asked"
+
+    def layout(self, label: str, hint: str = "") -> html.Div:
+        return html.Div(
+            [
+                upload_control(self.id, label, hint),
+                html.Div(id=self._error, className="upload-reply"),
+                dmc.RadioGroup([], id=self._question, className="upload-question"),
+                dcc.Store(self._asked),
+            ]
+        )
+
+    def reads(self, *dependencies: Output | State) -> Callable[[Function], Function]:
+        """Decorate `read(file_name, data, answers, *states)`, which returns its Outputs.
+
+        After a Question it runs again, with the user's choice among the answers.
+        """
+        outputs = [entry for entry in dependencies if isinstance(entry, Output)]
+        states = [entry for entry in dependencies if isinstance(entry, State)]
+        unchanged = [no_update] * len(outputs)
+
+        def register(read: Function) -> Function:
+            @callback(
+                Output(self.id, "contents"),  # emptied, so that the same file can be sent again
+                Output(self._error, "children"),
+                Output(self._asked, "data"),
+                Output(self._question, "label"),
+                Output(self._question, "children"),
+                Output(self._question, "value"),
+                *outputs,
+                Input(self.id, "contents"),
+                Input(self._question, "value"),
+                State(self.id, "filename"),
+                State(self._asked, "data"),
+                *states,
+                prevent_initial_call=True,
+            )
+            def receive(contents: str, choice: str, name: str, asked: Any, *values: Any) -> Any:
+                if not contents:
+                    raise PreventUpdate
+                is_answer = asked and ctx.triggered_id == self._question
+                answers = asked["answers"] | {asked["key"]: choice} if is_answer else {}
+                try:
+                    found = read(name, uploaded_bytes(contents), answers, *values)
+                except Question as question:
+                    asked = {"answers": answers, "key": question.key}
+                    radios = [dmc.Radio(label=v, value=k) for k, v in question.choices.items()]
+                    return no_update, None, asked, question.question, radios, None, *unchanged
+                except InputError as error:
+                    return None, error_alert(error), None, None, [], None, *unchanged
+                return None, None, None, None, [], None, *(found if len(outputs) > 1 else [found])
+
+            return read
+
+        return register
 
 
 def upload_control(id: Any, label: str, hint: str = "", *, multiple: bool = False) -> dcc.Upload:

@@ -1,0 +1,265 @@
+"""Figures of scored protocols: their ranking, their traces, and their EEV against time.
+
+With `root`, EEV is shown as its square root in per cent, which reads as a relative error.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from backend.information.scores import Score, ScoredProtocol, Traces
+from components import theme
+from components.figures import Figure, Trace, figure, line, log_axis, packed, plain
+from components.information import NO_INFORMATION, labelled_axis, relative_error, short_label
+from components.tables import format_number, format_percent
+
+_SKETCH_COLUMNS = 160
+_TRACES_IN_A_ROW = 4
+_MS_PER_S = 1000
+_SIDE_LEGEND = {"orientation": "v", "x": 1.005, "y": 0, "traceorder": "normal"}
+
+
+def ranked(protocols: Sequence[ScoredProtocol]) -> list[ScoredProtocol]:
+    """Lowest S4 first, and "no information" last."""
+    return sorted(protocols, key=lambda one: math.inf if one.score.s4 is None else one.score.s4)
+
+
+def verdict(protocols: Sequence[ScoredProtocol], root: bool) -> str:
+    """Which protocol wins, and whether its lead is more than sampling error."""
+    best, *others = (protocol.score for protocol in ranked(protocols))
+    if best.s4 is None:
+        subject = "Each protocol" if others else best.name
+        return f"{subject} leaves at least one parameter with no information."
+    weakest = best.parameters[best.eev.index(best.s4)]
+    amount = format_percent(math.sqrt(best.s4)) if root else f"an EEV of {format_number(best.s4)}"
+    if not others:
+        return f"The weakest parameter under {best.name} is {weakest}, at {amount}."
+    sentence = f"{best.name} does best: its weakest parameter, {weakest}, is at {amount}."
+    close = [
+        other.name
+        for other in others
+        if other.s4 is not None
+        and other.s4 - best.s4 <= 2 * math.hypot(best.s4_error or 0, other.s4_error or 0)
+    ]
+    return f"{sentence} Within sampling error of it: {', '.join(close)}." if close else sentence
+
+
+def ranking_figure(protocols: Sequence[ScoredProtocol], root: bool) -> Figure:
+    """A row for each protocol, best first: a sketch of its voltage, and each parameter's EEV."""
+    order = ranked(protocols)
+    scores = [protocol.score for protocol in order]
+    cells = [
+        (row, name, eev, error)
+        for row, score in enumerate(scores)
+        for name, eev, error in zip(score.parameters, score.eev, score.eev_error, strict=True)
+    ]
+    dots: Trace = {
+        "type": "scatter",
+        "mode": "markers",
+        "x": [_shown(eev, root) for _, _, eev, _ in cells],
+        "y": [row for row, *_ in cells],
+        "text": [f"{plain(name)}: {_in_words(eev, error, root)}" for _, name, eev, error in cells],
+        "hovertemplate": "%{text}<extra></extra>",
+        "marker": {"size": 6, "color": theme.translucent(theme.NEUTRAL, 0.6)},
+    }
+    worst = {
+        "type": "scatter",
+        "mode": "markers",
+        "x": [_shown(score.s4, root) for score in scores],
+        "y": list(range(len(scores))),
+        "error_x": {
+            "array": [_shown_error(score.s4, score.s4_error, root) for score in scores],
+            "color": theme.INK,
+            "thickness": 1,
+            "width": 3,
+        },
+        "hoverinfo": "skip",
+        "marker": {"size": 11, "color": theme.ACCENT},
+    }
+    values = [
+        {"text": _in_words(score.s4, None, root), "y": row, "x": 1, "xref": "paper"}
+        | {"xanchor": "left", "xshift": 4, "font": {"size": 12, "weight": 400 if row else 700}}
+        for row, score in enumerate(scores)
+    ]
+    has_blank = any(score.s4 is None for score in scores)
+    names = [score.name for score in scores]
+    return figure(
+        [*(_sketch(protocol.traces, row) for row, protocol in enumerate(order)), dots, worst],
+        csv=[
+            ["protocol", "parameter", "eev", "eev_error"],
+            *([names[row], *rest] for row, *rest in cells),
+        ],
+        xaxis=log_axis(_eev_title(root), dots["x"]) | {"domain": [0.36, 1], "fixedrange": True},
+        xaxis2={"domain": [0.01, 0.32], "range": [0, 1], "visible": False, "fixedrange": True},
+        yaxis=labelled_axis(names, downwards=True) | {"anchor": "x2"},
+        annotations=values,
+        margin={"l": 8, "r": 92 if has_blank else 48, "t": 4, "b": 40},
+        showlegend=False,
+    )
+
+
+def time_course_figure(scores: Sequence[Score], root: bool) -> Figure:
+    """The weakest parameter's EEV had each protocol stopped early. Scores need a time course."""
+    traces = [
+        line(
+            [time_ms / _MS_PER_S for time_ms in score.time_course.times_ms],
+            [_shown(_largest(eevs), root) for eevs in score.time_course.eev],
+            score.name,
+            theme.series_colour(index),
+            mode="lines+markers",
+            marker={"size": 5, "symbol": index},
+        )
+        for index, score in enumerate(scores)
+        if score.time_course
+    ]
+    return figure(
+        traces,
+        x="Time (s)",
+        xaxis={"rangemode": "tozero"},
+        yaxis=_eev_y_axis(f"Worst {_eev_title(root)}", traces),
+        showlegend=True,
+        legend=_SIDE_LEGEND,
+    )
+
+
+def traces_figure(protocols: Sequence[ScoredProtocol]) -> Figure:
+    """Voltage above current for each protocol, on shared scales."""
+    columns = min(len(protocols), _TRACES_IN_A_ROW)
+    rows = math.ceil(len(protocols) / columns)
+    traces, titles = [], []
+    axes: dict[str, Any] = {}
+    for index, protocol in enumerate(protocols):
+        row, column = divmod(index, columns)
+        name, drawn = protocol.score.name, protocol.traces
+        x, upper, lower = (_suffix(number) for number in (index, 2 * index, 2 * index + 1))
+        seconds = packed(drawn.times_ms / _MS_PER_S)
+        thin = {"line": {"width": 1}, "xaxis": f"x{x}"}
+        traces += [
+            line(seconds, packed(drawn.voltage_mV), name, theme.INK, yaxis=f"y{upper}", **thin),
+            line(seconds, packed(drawn.current), name, theme.ACCENT, yaxis=f"y{lower}", **thin),
+        ]
+        left, top = column / columns, 1 - row / rows
+        axes[f"xaxis{x}"] = {
+            "domain": [left, left + 0.93 / columns],
+            "anchor": f"y{lower}",
+            "title": {"text": "Time (s)", "standoff": 2},
+            "showgrid": False,
+        }
+        for suffix, first, title, (start, end) in (
+            (upper, "y", "Voltage (mV)", (0.42, 0.1)),
+            (lower, "y2", _current_title(drawn), (0.82, 0.47)),
+        ):
+            axes[f"yaxis{suffix}"] = {
+                "domain": [top - start / rows, top - end / rows],
+                "anchor": f"x{x}",
+                "matches": first if index else None,
+                "showticklabels": not column,
+                "nticks": 4,
+                "title": {"text": title, "font": {"size": 1 if column else 11}},
+            }
+            if column:  # the title stays for the CSV, unseen
+                axes[f"yaxis{suffix}"]["title"]["font"]["color"] = theme.CLEAR
+        place = {"xref": f"x{x} domain", "yref": f"y{upper} domain", "x": 0, "y": 1}
+        anchors = {"xanchor": "left", "yanchor": "bottom"}
+        titles.append({"text": f"<b>{short_label(name)}</b>"} | place | anchors)
+    margin = {"l": 56, "r": 0, "t": 0, "b": 4}
+    return figure(traces, annotations=titles, showlegend=False, margin=margin, **axes)
+
+
+def traces_height(protocols: int) -> int:
+    return 260 * math.ceil(protocols / _TRACES_IN_A_ROW)
+
+
+def protocol_figure(protocol: ScoredProtocol, root: bool) -> Figure:
+    """One protocol's voltage, current and, if it was asked for, each parameter's EEV."""
+    drawn, course = protocol.traces, protocol.score.time_course
+    seconds = packed(drawn.times_ms / _MS_PER_S)
+    unlisted: dict[str, Any] = {"showlegend": False, "line": {"width": 1.2}}
+    traces = [line(seconds, packed(drawn.voltage_mV), "Voltage", theme.INK, **unlisted)]
+    if drawn.current_band is not None:
+        edge: dict[str, Any] = {"yaxis": "y2", "showlegend": False, "line": {"width": 0}}
+        low, high = map(packed, drawn.current_band)
+        fill = theme.translucent(theme.ACCENT, 0.2)
+        traces += [
+            line(seconds, low, "5th percentile", theme.ACCENT, **edge),
+            line(seconds, high, "95th percentile", theme.ACCENT, **edge)
+            | {"fill": "tonexty", "fillcolor": fill},
+        ]
+    current = packed(drawn.current)
+    traces.append(line(seconds, current, "Current", theme.ACCENT, yaxis="y2", **unlisted))
+    domains = ([0.8, 1], [0.46, 0.76], [0, 0.42]) if course else ([0.68, 1], [0, 0.63])
+    axes: dict[str, Any] = {
+        "xaxis": {"title": {"text": "Time (s)"}, "anchor": f"y{len(domains)}"},
+        "yaxis": {"title": {"text": "Voltage (mV)"}, "domain": domains[0]},
+        "yaxis2": {"title": {"text": _current_title(drawn)}, "domain": domains[1]},
+    }
+    if course:
+        courses = [
+            line(
+                [time_ms / _MS_PER_S for time_ms in course.times_ms],
+                [_shown(eevs[index], root) for eevs in course.eev],
+                parameter,
+                theme.series_colour(index),
+                yaxis="y3",
+                mode="lines+markers",
+                marker={"size": 5, "symbol": index},
+            )
+            for index, parameter in enumerate(protocol.score.parameters)
+        ]
+        axes["yaxis3"] = _eev_y_axis(_eev_title(root), courses) | {"domain": domains[-1]}
+        traces += courses
+    # The zoom is kept while other protocols arrive, but not for another protocol or scale.
+    subject = plain(f"{protocol.score.name} {protocol.score.model} {root}")
+    return figure(traces, legend=_SIDE_LEGEND, uirevision=subject, **axes)
+
+
+def _sketch(traces: Traces, row: int) -> Trace:
+    """The voltage within its row, thinned to each column's lowest and highest points."""
+    voltage = traces.voltage_mV
+    along = traces.times_ms / traces.times_ms[-1]
+    starts = np.unique(np.searchsorted(along, np.linspace(0, 1, _SKETCH_COLUMNS, endpoint=False)))
+    kept = [
+        start + offset
+        for start, part in zip(starts, np.split(voltage, starts[1:]), strict=True)
+        for offset in sorted({0, part.argmin(), part.argmax(), len(part) - 1})
+    ]
+    height = (voltage[kept] - voltage.min()) / (np.ptp(voltage) or 1.0)
+    style: dict[str, Any] = {"xaxis": "x2", "hoverinfo": "skip", "line": {"width": 0.9}}
+    return line(packed(along[kept]), packed(row + 0.34 - 0.68 * height), "", theme.MUTED, **style)
+
+
+def _suffix(index: int) -> str:
+    return str(index + 1) if index else ""
+
+
+def _current_title(traces: Traces) -> str:
+    return f"Current ({plain(traces.current_unit)})" if traces.current_unit else "Current"
+
+
+def _eev_title(root: bool) -> str:
+    return "√EEV (%)" if root else "EEV (variance of ln P)"
+
+
+def _eev_y_axis(title: str, traces: Sequence[Trace]) -> dict[str, Any]:
+    return log_axis(title, (value for trace in traces for value in trace["y"]))
+
+
+def _largest(eevs: Sequence[float | None]) -> float | None:
+    return None if None in eevs else max(eev for eev in eevs if eev is not None)
+
+
+def _shown(eev: float | None, root: bool) -> float | None:
+    return 100 * math.sqrt(eev) if root and eev is not None else eev
+
+
+def _shown_error(eev: float | None, error: float | None, root: bool) -> float:
+    return 100 * (relative_error(eev, error).error or 0) if root else error or 0
+
+
+def _in_words(eev: float | None, error: float | None, root: bool) -> str:
+    if eev is None:
+        return NO_INFORMATION
+    text = format_percent(math.sqrt(eev)) if root else format_number(eev)
+    return text if error is None else f"{text} ± {format_number(_shown_error(eev, error, root), 1)}"
