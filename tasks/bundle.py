@@ -3,7 +3,6 @@
 import io
 import zipfile
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ import msgspec
 from backend import limits
 from backend.errors import InputError
 from tasks.jobs import Jobs
+from tasks.status import timestamp
 
 FORMAT = 1
 _MANIFEST, _REQUEST, _RESULT = "run.json", "request.json", "result.json"
@@ -54,7 +54,7 @@ def bundle_of(jobs: Jobs, job_id: str) -> Bundle:
         kind=status.kind,
         title=status.title,
         owner=status.owner,
-        created=datetime.fromtimestamp(status.created, UTC).isoformat(timespec="seconds"),
+        created=timestamp(status.created),
         state=status.state,
         seed=_seed(msgspec.json.decode(request)),
         versions={"ionsight": status.build} | status.libraries,

@@ -38,7 +38,7 @@ class Workers(Protocol):
 
 
 class Dispatcher:
-    """Gives a free worker to the job that has had least worker time.
+    """Gives a free worker to the short job that has had least worker time; long ones take turns.
 
     Each machine also has a spare worker, which only a short job gets, and only while other jobs
     hold the rest. So a short job does not even wait for a long batch to end.
@@ -97,7 +97,10 @@ class Dispatcher:
         def served_s(job: Job) -> float:
             return job.served_s + sum(now - began for began in job.running.values())
 
-        job = min(ready, key=served_s)
+        def place(job: Job) -> tuple[float, int, float]:
+            return min(served_s(job), SHORT_JOB_S), len(job.running), job.last_turn
+
+        job = min(ready, key=place)
         if spare:
             held_up = any(other.running for other in self._jobs if other is not job)
             return job if held_up and served_s(job) < SHORT_JOB_S else None

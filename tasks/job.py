@@ -53,7 +53,7 @@ class Job:
         self.batches: list[Any] = []
         self.waiting: deque[int] = deque()
         self.running: dict[int, float] = {}
-        self.served_s = 0.0
+        self.served_s = self.last_turn = 0.0
         self.ended = threading.Event()
         self._store = store
         self._parts: list[Any] = []
@@ -79,7 +79,7 @@ class Job:
         if self._began is None:
             self._began = time.monotonic(), self.status.progress
         index = self.waiting.popleft()
-        self.running[index] = time.monotonic()
+        self.running[index] = self.last_turn = time.monotonic()
         return index
 
     def current_status(self) -> JobStatus:

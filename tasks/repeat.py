@@ -1,8 +1,8 @@
 """Compute a bundled run again, and see whether the result is the same."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -13,6 +13,7 @@ from tasks.build import build, libraries
 from tasks.bundle import Bundle
 from tasks.direct import run_job
 from tasks.kinds import kind_named
+from tasks.status import timestamp
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def repeat(
     result = from_json(text, kind.result_type)
     manifest = msgspec.structs.replace(
         earlier.manifest,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        created=timestamp(time.time()),
         state="done",
         versions={"ionsight": build()} | libraries(),
     )

@@ -1,5 +1,6 @@
 """What pages are told about jobs and workers."""
 
+from datetime import UTC, datetime
 from typing import Literal
 
 from backend.records import Record
@@ -53,3 +54,7 @@ class WorkerStatus(Record, frozen=True):
     busy: int
     build: str
     refusal: str = ""
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import time
+import urllib.parse
 import urllib.request
 from contextlib import suppress
 
@@ -26,6 +27,18 @@ def wait_until(condition, timeout_s=90, interval_s=0.05):
         assert time.monotonic() < deadline, f"still false after {timeout_s} s: {condition}"
         time.sleep(interval_s)
     return value
+
+
+def web_client():
+    """It keeps cookies, and goes through no proxy."""
+    handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
+    return urllib.request.build_opener(*handlers)
+
+
+def logged_in(url, password):
+    client = web_client()
+    client.open(f"{url}/login", urllib.parse.urlencode({"password": password}).encode()).close()
+    return client
 
 
 def has_ended(process):
@@ -93,8 +106,7 @@ class Server(Process):
         )
 
     def ready(self):
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with suppress(OSError), opener.open(f"{self.url}/healthz", timeout=5):
+        with suppress(OSError), web_client().open(f"{self.url}/healthz", timeout=5):
             return True
         return False
 

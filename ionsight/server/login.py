@@ -15,7 +15,7 @@ from ionsight.server.access import PASSWORD_SETTING
 from ionsight.server.guards import plain
 from tasks.owner import OWNER_COOKIE, OWNER_LENGTH, current_owner
 
-_OPEN_ENDPOINTS = ("guards.healthz", "login.form", "login.submit")
+_OPEN_PATHS = ("/healthz", "/login", "/assets/theme.css", "/assets/favicon.svg")
 _GUESSES, _GUESS_WINDOW_S = 10, 30  # by address; a whole class may share one
 
 blueprint = Blueprint("login", __name__, template_folder="templates")
@@ -25,7 +25,7 @@ _guessing = threading.Lock()
 
 @blueprint.before_app_request
 def require_login() -> ResponseReturnValue | None:
-    if not _password() or request.endpoint in _OPEN_ENDPOINTS or session.get("admitted"):
+    if not _password() or request.path in _OPEN_PATHS or session.get("admitted"):
         return None
     if request.method == "GET" and "text/html" in request.headers.get("Accept", ""):
         return redirect(url_for("login.form", next=request.full_path.removesuffix("?")))

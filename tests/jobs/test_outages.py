@@ -1,24 +1,20 @@
 """A job outlives its server, its workers and its broker, and repeats no finished batch."""
 
-import io
 import pickle
 import signal
 import socket
-import urllib.request
-import zipfile
 
 import psutil
 import pytest
 import redis
 
 from backend.errors import InputError
-from backend.records import from_json
 from tasks import direct
 from tasks.direct import run_job
 from tasks.remote import pool
 from tasks.remote.broker import TASK, Broker
 from tasks.service import opened
-from tests.jobs.toys import KIND, Held, Toy, is_right
+from tests.jobs.toys import KIND, Held, Toy, downloaded_result, is_right
 from tests.processes import Redis, Server, Worker, free_port, has_ended, wait_until
 
 RESUME_S = 30
@@ -48,14 +44,6 @@ def assert_ends_right(jobs, job, request):
     assert is_right(jobs.result(job), request)
 
 
-def downloaded_result(server, job):
-    with urllib.request.urlopen(f"{server.url}/download/run/{job}") as response:
-        bundle = zipfile.ZipFile(io.BytesIO(response.read()))
-    if "result.json" in bundle.namelist():
-        return from_json(bundle.read("result.json"), KIND.result_type)
-    return None
-
-
 def submit_while_stopped(server, request):
     with opened(server.data_dir) as jobs:
         return jobs.submit(KIND, request)
@@ -72,7 +60,9 @@ def test_a_killed_server_takes_its_workers_along_and_resumes(tmp_path):
         wait_until(lambda: all(map(has_ended, workers)), RESUME_S)
         held.release()
         server.start()
-        assert is_right(wait_until(lambda: downloaded_result(server, job), RESUME_S), held.request)
+        assert is_right(
+            wait_until(lambda: downloaded_result(server.url, job), RESUME_S), held.request
+        )
     assert held.starts() == [0, 1, 2, 3, 3, 4, 5]
 
 
@@ -85,7 +75,9 @@ def test_a_restarted_server_collects_what_celery_finished_meanwhile(tmp_path, br
         held.release()
         wait_until(lambda: redis.from_url(broker.url).keys(f"ionsight:outcome:{job}:*"))
         server.start()
-        assert is_right(wait_until(lambda: downloaded_result(server, job), RESUME_S), held.request)
+        assert is_right(
+            wait_until(lambda: downloaded_result(server.url, job), RESUME_S), held.request
+        )
     assert held.starts() == [0, 1, 2, 3, 4, 5]
 
 

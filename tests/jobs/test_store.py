@@ -119,13 +119,22 @@ def test_a_rerun_computes_again_what_was_reached(reopen):
     assert jobs.status(again).batches_done == 0
 
 
-def test_jobs_take_turns(reopen):
+def test_a_short_job_goes_first(reopen):
     jobs = reopen()
     long = jobs.submit(KIND, Toy(batches=50, seconds=0.3))
     jobs.workers.run(1)
     short = jobs.submit(KIND, Toy(batches=3))
     jobs.workers.run(3)
     assert (jobs.status(short).state, jobs.status(long).batches_done) == ("done", 1)
+
+
+def test_a_new_long_job_takes_turns_with_an_old_one(reopen, monkeypatch):
+    monkeypatch.setattr("tasks.dispatcher.SHORT_JOB_S", 0)
+    jobs = reopen()
+    jobs.submit(KIND, Toy(batches=50, seconds=0.02))
+    jobs.workers.run(5)
+    jobs.submit(KIND, Toy(batches=50))
+    assert jobs.workers.run(6) == [0, 5, 1, 6, 2, 7]
 
 
 def test_polling_merges_once_for_each_change(reopen):

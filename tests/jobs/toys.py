@@ -1,12 +1,15 @@
 """The toy kind of job, made known to this process and to those that tests start."""
 
 import importlib.util
+import io
+import zipfile
 from pathlib import Path
 
 import numpy as np
 
+from backend.records import from_json
 from tasks.direct import run_job
-from tests.processes import wait_until
+from tests.processes import wait_until, web_client
 
 FOLDER = Path(__file__).with_name("toy")
 ENVIRONMENT = {"PYTHONPATH": str(FOLDER)}
@@ -21,6 +24,15 @@ def is_right(result, request):
     """Whether a result is, bit for bit, that of the request run undisturbed on one thread."""
     plain = Toy(request.batches, request.rounds, request.seed, numbers=request.numbers)
     return np.array_equal(result.values, run_job(KIND, plain, workers=1).values)
+
+
+def downloaded_result(url, job, browser=None, kind=KIND):
+    """The result in a run's bundle; None while the run is live."""
+    with (browser or web_client()).open(f"{url}/download/run/{job}") as response:
+        bundle = zipfile.ZipFile(io.BytesIO(response.read()))
+    if "result.json" in bundle.namelist():
+        return from_json(bundle.read("result.json"), kind.result_type)
+    return None
 
 
 class Held:
