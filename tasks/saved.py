@@ -1,19 +1,21 @@
-"""Saved protocols and channel choices, and the links that open them."""
+"""Saved protocols, channel choices and score settings, and the links that open them."""
 
 import hashlib
 from urllib.parse import urlencode
 
 from backend.errors import InputError
+from backend.information.scores import ScoreSettings
 from backend.models.choice import ChannelChoice
 from backend.protocols.library import LIBRARY, library_protocol
 from backend.protocols.protocol import Protocol
 from backend.protocols.timeline import play
-from backend.records import to_json
+from backend.records import Record, to_json
 from tasks.documents import PROTOCOLS
 from tasks.service import documents
 
 DESIGNER_ROUTE = "/designer"
 _CHANNELS = "channels"
+_SETTINGS = "score settings"
 _LONGEST_NAME = 120
 
 
@@ -50,14 +52,27 @@ def save_protocol(protocol: Protocol, *, replace: bool = False) -> None:
 
 
 def save_channel(channel: ChannelChoice) -> str:
-    """Keep a channel choice under a key made from its content, so its link never changes."""
-    key = hashlib.sha256(to_json(channel)).hexdigest()[:16]
-    documents().save(_CHANNELS, key, channel)
-    return key
+    return _save_by_content(_CHANNELS, channel)
 
 
 def saved_channel(key: str) -> ChannelChoice:
     return documents().load(_CHANNELS, key, ChannelChoice)
+
+
+def save_settings(settings: ScoreSettings) -> str:
+    return _save_by_content(_SETTINGS, settings)
+
+
+def saved_settings(key: str) -> ScoreSettings:
+    return documents().load(_SETTINGS, key, ScoreSettings)
+
+
+def _save_by_content(collection: str, record: Record) -> str:
+    """The key is made from the content, so what a link opens never changes."""
+    key = hashlib.sha256(to_json(record)).hexdigest()[:16]
+    if not documents().exists(collection, key):
+        documents().save(collection, key, record)
+    return key
 
 
 def designer_link(protocol_name: str | None = None, channel: ChannelChoice | None = None) -> str:
