@@ -63,7 +63,6 @@ class Broker:
             task_serializer="json",
             task_ignore_result=True,
             task_publish_retry=False,
-            broker_connection_max_retries=None,
             broker_connection_retry_on_startup=True,
             broker_transport_options={
                 "socket_timeout": _BULK_S,
@@ -113,8 +112,8 @@ class Broker:
         self._quick.set(f"ionsight:refusal:{worker.id}", sentence, ex=_HEARTBEAT_LIFE_S)
 
     def forget(self, worker: Heartbeat) -> None:
-        keys = worker.queue, f"_kombu.binding.{worker.queue}", f"ionsight:worker:{worker.id}"
-        self._quick.delete(*keys)
+        bindings = (f"_kombu.{table}.{worker.queue}" for table in ("binding", "binding_permanent"))
+        self._quick.delete(f"ionsight:worker:{worker.id}", worker.queue, *bindings)
 
     def post(self, mailbox: str, ticket: str, outcome: Outcome) -> None:
         key, message = f"ionsight:outcome:{mailbox}", msgspec.msgpack.encode((ticket, outcome))

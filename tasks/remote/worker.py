@@ -5,11 +5,15 @@ import secrets
 import socket
 import threading
 import time
+import warnings
 from contextlib import suppress
 from typing import Any
 
 from celery import Task, signals
+from celery.exceptions import CPendingDeprecationWarning
 from celery.worker import state
+from celery.worker.consumer import Consumer
+from kombu import Connection
 from msgspec.structs import replace
 from redis import AuthenticationError, RedisError
 
@@ -23,12 +27,22 @@ _KEEP_PART_S = 600  # how long a finished part waits for the broker to come back
 log = logging.getLogger(__name__)
 
 
+class _PromptConsumer(Consumer):
+    """Celery's own waits between tries grow to 30 s, and work would resume that much later."""
+
+    def ensure_connected(self, conn: Connection) -> Connection:
+        return conn.ensure_connection(
+            interval_start=HEARTBEAT_S, interval_step=0, callback=state.maybe_shutdown
+        )
+
+
 def work(url: str, cores: int) -> None:
     """Run batches until stopped. A broker that is down, now or later, is waited for."""
     broker = Broker(url)
     me = Heartbeat(secrets.token_hex(6), socket.gethostname(), cores, build())
     _wait_for(broker)
     warm_up_all()  # before the children fork, so that each starts warm, as does a replacement
+    warnings.simplefilter("ignore", CPendingDeprecationWarning)  # of late acknowledgement, unused
     app = broker.celery()
 
     @app.task(name=TASK, bind=True)
@@ -48,6 +62,7 @@ def work(url: str, cores: int) -> None:
             hostname=me.node,
             queues=[me.queue],
             concurrency=cores + 1,  # one is the spare, for short jobs
+            consumer_cls=_PromptConsumer,
             quiet=True,
             without_gossip=True,
             without_mingle=True,
