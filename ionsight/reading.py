@@ -1,6 +1,7 @@
 """Options that settle what a user's file leaves open, for every command that reads one."""
 
 import functools
+import shlex
 from collections.abc import Callable
 from typing import Any
 
@@ -19,11 +20,11 @@ _OPTIONS: dict[str, tuple[click.ParamType, str]] = {
         "Order of a table's columns, if it has no headings.",
     ),
     "time_column": (
-        click.Choice(["durations", "times"]),
+        click.Choice(["durations", "starts", "corners"]),
         "What a table's time column holds, if that is unclear.",
     ),
     "decimal": (click.Choice(["point", "comma"]), "A table's decimal mark, if that is unclear."),
-    "output_channel": (click.STRING, "Which output of an ABF file, or signal of an ATF, to read."),
+    "output_channel": (click.STRING, "Which ABF output, ATF signal or column is the command."),
 }
 
 
@@ -43,7 +44,9 @@ def _answering(*keys: str) -> Callable[[Command], Command]:
             try:
                 return command(*arguments, answers=answers, **options)
             except Question as asked:
-                flags = " or ".join(f"{_flag(asked.key)} {value}" for value in asked.choices)
+                flags = " or ".join(
+                    f"{_flag(asked.key)} {shlex.quote(value)}" for value in asked.choices
+                )
                 raise InputError(f"{asked.question} Say which with {flags}.") from None
 
         decorated: Command = run

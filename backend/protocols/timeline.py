@@ -29,6 +29,9 @@ JUMP_MV = 1.0
 _CERTAIN_JUMP_MV = 20.0
 # A level run of at least this many samples is a step, which needs no integration.
 _LEVEL_RUN = 32
+_MOST_WAVES = 100
+# Room for one waveform's jumps and level runs, but not for sweeps that multiply them.
+_MOST_PIECES = 5 * limits.PROTOCOL_SEGMENTS
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,7 +151,7 @@ class Timeline:
 def play(protocol: Protocol) -> Timeline:
     """Raises InputError if the protocol is empty, malformed or past a limit."""
     _check_size(protocol)
-    _check_voltages(np.array([protocol.holding_mV]))
+    check_voltages(np.array([protocol.holding_mV]))
     pieces: list[Piece] = []
     starts: list[float] = []
     durations: list[float] = []
@@ -168,13 +171,16 @@ def play(protocol: Protocol) -> Timeline:
                     pieces.append(Piece(now, knots_ms, knots_mV, waves, sweep))
                     now += pieces[-1].duration_ms
                     level = pieces[-1].ends_mV[1]
+                limits.require_at_most(
+                    len(pieces), _MOST_PIECES, "The protocol", "jumps and levels"
+                )
             durations.append(now - starts[-1])
             due = starts[-1] + (family.interval_ms or 0.0)
     if not any(piece.scored for piece in pieces):
         raise InputError(f"The protocol '{protocol.name}' is empty: it lasts 0 ms.")
     limits.require_at_most(now, limits.PROTOCOL_DURATION_MS, "The protocol", "ms")
     timeline = Timeline(protocol.holding_mV, tuple(pieces), np.array(starts), np.array(durations))
-    _check_voltages(np.array(timeline.range_mV))
+    check_voltages(np.array(timeline.range_mV))
     return timeline
 
 
@@ -198,19 +204,28 @@ def _knots(segment: Segment, sweep: int, previous_mV: float) -> Iterator[tuple[A
         yield _line(duration, start, end)
 
 
+def find_jumps(voltages_mV: Array) -> Array:
+    """The samples that a jump leads up to, as opposed to a slope."""
+    changes = np.abs(np.diff(voltages_mV, prepend=voltages_mV[0], append=voltages_mV[-1]))
+    large = np.flatnonzero(changes > JUMP_MV)
+    neighbours = np.maximum(changes[large - 1], changes[large + 1])
+    jumps = large[(changes[large] > _CERTAIN_JUMP_MV) | (changes[large] > 4 * neighbours)]
+    limits.require_at_most(len(jumps), limits.PROTOCOL_SEGMENTS, "The waveform", "jumps")
+    return jumps
+
+
 def _sampled_knots(segment: Samples) -> Iterator[tuple[Array, Array]]:
     """Cut samples at their jumps, since interpolating across one would invent a ramp."""
     voltages = np.asarray(segment.voltages_mV, dtype=float)
-    _check_voltages(voltages)
-    # changes[i] leads up to sample i; nothing changes before the first or after the last.
-    changes = np.abs(np.diff(voltages, prepend=voltages[0], append=voltages[-1]))
-    neighbours = np.maximum(np.roll(changes, 1), np.roll(changes, -1))
-    is_jump = (changes > _CERTAIN_JUMP_MV) | (changes > np.maximum(JUMP_MV, 4 * neighbours))
-    jumps = np.flatnonzero(is_jump)
-    limits.require_at_most(len(jumps), limits.PROTOCOL_SEGMENTS, "The waveform", "jumps")
+    check_voltages(voltages)
+    jumps = find_jumps(voltages)
+    is_jump = np.zeros(len(voltages) + 1, bool)
+    is_jump[jumps] = True
 
-    moves = np.concatenate([[0], np.flatnonzero(changes), [len(voltages)]])
+    moves = np.flatnonzero(np.concatenate([[True], voltages[1:] != voltages[:-1], [True]]))
     is_run = np.diff(moves) >= _LEVEL_RUN
+    if is_run.sum() > limits.PROTOCOL_SEGMENTS:  # a slow slope in coarse digits, not steps
+        is_run[:] = False
     run_ends = moves[1:][is_run]
     run_ends -= ~is_jump[run_ends] & (run_ends < len(voltages))  # a slope leaves its last sample
     cuts = np.unique(np.concatenate([[0, len(voltages)], jumps, moves[:-1][is_run], run_ends]))
@@ -223,7 +238,7 @@ def _sampled_knots(segment: Samples) -> Iterator[tuple[Array, Array]]:
             yield np.arange(len(knots)) * segment.interval_ms, knots
 
 
-def _check_voltages(voltages_mV: Array) -> None:
+def check_voltages(voltages_mV: Array) -> None:
     if not np.isfinite(voltages_mV).all():
         raise InputError("The protocol has a voltage that is not a number.")
     extreme = voltages_mV[np.abs(voltages_mV).argmax()]
@@ -264,8 +279,14 @@ def _checked_points(segment: Segment, family: Family, subject: str) -> float:
     for value in (segment.duration_ms, segment.level_mV, getattr(segment, "start_mV", None)):
         if isinstance(value, tuple | list) and len(value) != family.sweeps:
             raise InputError(f"{subject} lists {len(value)} values for {family.sweeps} sweeps.")
+    for wave in getattr(segment, "waves", ()):
+        if not math.isfinite(wave.amplitude_mV + wave.frequency_Hz + wave.phase_rad):
+            raise InputError(f"{subject} has a sine with a value that is not a number.")
     durations = [in_sweep(segment.duration_ms, sweep) for sweep in range(family.sweeps)]
     for duration in durations:
         if not -SAME_TIME_MS <= duration < math.inf:
             raise InputError(f"{subject} lasts {duration:g} ms; a duration must be 0 or more.")
-    return 24 * _cycles(segment.waves, sum(durations)) if isinstance(segment, Sines) else 0
+    if not isinstance(segment, Sines):
+        return 0
+    limits.require_at_most(len(segment.waves), _MOST_WAVES, subject, "sines")
+    return 24 * _cycles(segment.waves, sum(durations))

@@ -24,6 +24,7 @@ class Body:
     file_name: str
     text: str  # ends with a line break
     layout: Layout
+    first_line: int
 
     def values(self, most_rows: int) -> Array:
         """[column, row] values: NaN for an empty cell, infinite for text."""
@@ -45,7 +46,7 @@ class Body:
 
     def _blocks(self) -> Iterator[tuple[int, str]]:
         text, start = self.text, self.layout.start
-        line = text.count("\n", 0, start) + 1
+        line = text.count("\n", 0, start) + self.first_line
         while start < len(text):
             end = text.find("\n", start + _BLOCK_CHARACTERS) + 1 or len(text)
             if text.count('"', start, end) % 2:  # a quoted cell runs on over a line break

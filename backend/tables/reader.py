@@ -21,8 +21,13 @@ def load_table(path: str | os.PathLike[str], answers: Answers | None = None) -> 
     return read_table(Path(path).name, files.read_bytes(path), answers)
 
 
-def read_table(file_name: str, data: bytes | str, answers: Answers | None = None) -> Table:
-    """Read a file's bytes, gzipped or not, or pasted text. Raises Question if it is ambiguous."""
+def read_table(
+    file_name: str, data: bytes | str, answers: Answers | None = None, *, first_line: int = 1
+) -> Table:
+    """Read a file's bytes, gzipped or not, or pasted text. Raises Question if it is ambiguous.
+
+    `first_line` is where in its file the text starts, for messages about a part of a file.
+    """
     if isinstance(data, bytes):
         data = files.unpack(file_name, data)[1]
         if data.startswith(_WORKBOOK_SIGNATURES):
@@ -38,7 +43,7 @@ def read_table(file_name: str, data: bytes | str, answers: Answers | None = None
         raise InputError(f"{file_name} is not a table: {error}.") from None
     lines = text.count("\n", layout.start)
     limits.require_at_most(lines * len(layout.headings), _MOST_CELLS, file_name, "cells")
-    body = Body(file_name, text, layout)
+    body = Body(file_name, text, layout, first_line)
     values = body.values(lines)
     if not values.size:
         raise InputError(f"{file_name} has no rows of data.")

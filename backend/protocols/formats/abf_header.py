@@ -1,0 +1,192 @@
+"""The command waveform's settings, as the headers of Axon's ABF 1, ABF 2 and .pro files hold them.
+
+pyABF 2.3.8 takes an ABF 1 file's first epoch for its holding level and ignores user lists, and
+Myokit leaves out each sweep's lead-in, so the few fields needed are read here.
+"""
+
+import math
+import struct
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from backend.errors import InputError
+
+SIGNATURES = (b"ABF ", b"ABF2")
+_BLOCK_BYTES = 512
+_MOST_ENTRIES = 1000
+_STRINGS_HEADER_BYTES = 44
+
+
+class Epoch(NamedTuple):
+    """Durations count samples."""
+
+    number: int  # from 0, for epoch A
+    kind: int
+    level: float
+    level_increase: float
+    duration: int
+    duration_increase: int
+    period: int
+    width: int
+
+
+class UserList(NamedTuple):
+    parameter: int
+    repeats: bool
+    values: str
+
+
+@dataclass(frozen=True)
+class Output:
+    unit: str
+    holding: float
+    source: int  # 0 if off, 1 for epochs, 2 for an external file
+    keeps_last_level: bool
+    has_presweep_pulses: bool
+    epochs: list[Epoch]
+    user_lists: list[UserList]
+
+
+@dataclass(frozen=True)
+class AbfHeader:
+    mode: int
+    sweeps: int
+    samples: int  # in one sweep of one channel
+    interval_ms: float
+    start_to_start_ms: float  # 0 for as soon as possible
+    epoch_slots: int  # sets the meaning of a user list's parameter
+    alternates: bool
+    outputs: list[Output]
+
+
+@dataclass(frozen=True)
+class _Bytes:
+    file_name: str
+    data: bytes
+
+    def require(self, length: int) -> None:
+        if length > len(self.data):
+            raise InputError(
+                f"{self.file_name} is truncated: its header describes {length:,} bytes or more, "
+                f"and it has {len(self.data):,}."
+            )
+
+    def damaged(self, what: str) -> InputError:
+        return InputError(f"{self.file_name} has a damaged header: {what}.")
+
+    def at(self, offset: int, layout: str) -> tuple[Any, ...]:
+        self.require(offset + struct.calcsize("<" + layout))
+        values = struct.unpack_from("<" + layout, self.data, offset)
+        # Single precision holds the few digits that were typed, and noise after them.
+        return tuple(float(f"{v:.7g}") if isinstance(v, float) else v for v in values)
+
+    def one(self, offset: int, layout: str) -> Any:
+        return self.at(offset, layout)[0]
+
+    def entries(self, index_offset: int) -> list[int]:
+        """Where each entry of an ABF 2 section starts."""
+        block, size, count = self.at(index_offset, "IIq")
+        if not 0 <= count <= _MOST_ENTRIES:
+            raise self.damaged(f"a section claims {count:,} entries")
+        return [block * _BLOCK_BYTES + entry * size for entry in range(count)]
+
+
+def read_header(file_name: str, data: bytes) -> AbfHeader:
+    file = _Bytes(file_name, data)
+    header = _version_2(file) if data.startswith(b"ABF2") else _version_1(file)
+    if not (0 < header.interval_ms < math.inf and 0 <= header.start_to_start_ms < math.inf):
+        raise file.damaged("its sampling interval or its sweep interval is not a time")
+    return header
+
+
+def _text(raw: bytes) -> str:
+    return raw.partition(b"\0")[0].decode("latin-1").strip()
+
+
+def _version_1(file: _Bytes) -> AbfHeader:
+    version = file.one(4, "f")
+    if not version >= 1.6:
+        raise InputError(
+            f"{file.file_name} is ABF {version:.3g}, and waveforms are read from ABF 1.6 onward. "
+            "Save it again in Clampfit."
+        )
+    sample_bytes = 4 if file.one(100, "h") else 2
+    if points := file.one(10, "i"):
+        file.require(file.one(40, "i") * _BLOCK_BYTES + points * sample_bytes)
+    channels, interval_us, second_interval_us = file.at(120, "hff")
+    if channels < 1:
+        raise file.damaged("it has no input channels")
+    if second_interval_us not in (0, interval_us):
+        raise InputError(f"{file.file_name} changes its sampling rate within a sweep.")
+    return AbfHeader(
+        mode=file.one(8, "h"),
+        sweeps=file.one(16, "i") or file.one(146, "i"),
+        samples=file.one(138, "i") // channels,
+        interval_ms=interval_us * channels / 1000,
+        start_to_start_ms=file.one(178, "f") * 1000,
+        epoch_slots=10,
+        alternates=version >= 1.8 and bool(file.one(5826, "h")),
+        outputs=[_output_1(file, output) for output in range(2)],
+    )
+
+
+def _output_1(file: _Bytes, output: int) -> Output:
+    def own(offset: int, layout: str) -> tuple[Any, ...]:
+        return file.at(offset + output * struct.calcsize("<" + layout), layout)
+
+    offsets = {2308: "10h", 2348: "10f", 2428: "10f", 2508: "10i", 2588: "10i"}
+    fields = [own(*field) for field in (offsets | {2136: "10i", 2216: "10i"}).items()]
+    user_list = UserList(own(3368, "h")[0], bool(own(4400, "h")[0]), _text(own(3376, "256s")[0]))
+    return Output(
+        unit=_text(own(1346, "8s")[0]),
+        holding=own(1394, "f")[0],
+        source=own(2300, "h")[0] if own(2296, "h")[0] else 0,
+        keeps_last_level=bool(own(2304, "h")[0]),
+        has_presweep_pulses=bool(own(3260, "h")[0]),
+        epochs=list(map(Epoch, range(10), *fields)),
+        # Here every list has a slot, used or not, so the flag is all there is to go by.
+        user_lists=[user_list] if own(3360, "h")[0] else [],
+    )
+
+
+def _version_2(file: _Bytes) -> AbfHeader:
+    block, sample_bytes, points = file.at(236, "IIq")
+    file.require(block * _BLOCK_BYTES + sample_bytes * points)
+    settings, channels = file.entries(76), len(file.entries(92))
+    if not settings or not channels:
+        raise file.damaged("it has no protocol section or no input channels")
+    block, size = file.at(220, "II")
+    strings = file.one(block * _BLOCK_BYTES, f"{size}s")[_STRINGS_HEADER_BYTES:]
+    texts = dict(enumerate(map(_text, strings.split(b"\0", _MOST_ENTRIES)), 1))
+    epochs = [file.at(start, "hhhffiiii") for start in file.entries(156)]
+    # A list is stored only if it applies, whatever its own flag says.
+    lists = [file.at(start, "h2xhhi") for start in file.entries(172)]
+    outputs = []
+    for start in file.entries(108):
+        number, holding, unit, is_on, source, keeps, trains = file.at(start, "h10xf12xi8xhhh14xh")
+        outputs.append(
+            Output(
+                unit=texts.get(unit, ""),
+                holding=holding,
+                source=source if is_on else 0,
+                keeps_last_level=bool(keeps),
+                has_presweep_pulses=bool(trains or file.one(start + 92, "h")),
+                epochs=[Epoch(row[0], *row[2:]) for row in sorted(epochs) if row[1] == number],
+                user_lists=[
+                    UserList(parameter, bool(repeats), texts.get(values, ""))
+                    for owner, parameter, repeats, values in lists
+                    if owner == number
+                ],
+            )
+        )
+    has_fifty = file.one(6, "B") >= 9 or any(parameter > 60 for _, parameter, *_ in lists)
+    return AbfHeader(
+        mode=file.one(settings[0], "h"),
+        sweeps=file.one(12, "I") or file.one(settings[0] + 30, "i"),
+        samples=file.one(settings[0] + 22, "i") // channels,
+        interval_ms=file.one(settings[0] + 2, "f") / 1000,
+        start_to_start_ms=file.one(settings[0] + 62, "f") * 1000,
+        epoch_slots=50 if has_fifty else 10,
+        alternates=bool(file.one(settings[0] + 182, "h")),
+        outputs=outputs,
+    )
