@@ -19,6 +19,7 @@ SAME_VOLTAGE_MV = 1e-6
 # The grid of a format whose numbers have one decimal.
 TIME_STEP_MS = VOLTAGE_STEP_MV = 0.1
 _POINTS_PER_CYCLE = 48
+_POINTS_PER_LINE = 13
 # Segments are not spent on getting closer than this.
 _CLOSE_ENOUGH_MV = 0.1
 _STAIR_MV = 0.5
@@ -219,7 +220,9 @@ def _knots(pieces: Sequence[Piece], most: int, deviation: Deviation) -> list[tup
 
 
 def _compare(piece: Piece, times_ms: Array, voltages_mV: Array, deviation: Deviation) -> None:
-    everywhere = np.union1d(piece.outline_ms(_POINTS_PER_CYCLE), times_ms)
+    # A curve bulges between the knots, so look between them as well as along its own outline.
+    between = np.linspace(times_ms[:-1], times_ms[1:], _POINTS_PER_LINE if piece.waves else 2)
+    everywhere = np.union1d(_outline(piece)[0], between)
     deviation.add(
         everywhere, np.interp(everywhere, times_ms, voltages_mV) - piece.voltage(everywhere)
     )

@@ -1,6 +1,6 @@
 """ionsight's own JSON, which holds any protocol exactly."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -15,8 +15,8 @@ _VERSION = 1
 
 
 class _Stamp(msgspec.Struct):
-    format: object = None
-    version: object = None
+    format: Any = None
+    version: Any = None
 
 
 class _Document(Record, frozen=True):
