@@ -112,15 +112,16 @@ class Server(Process):
 
 
 class Redis(Process):
-    """A broker with a password, which keeps nothing when it is killed."""
+    """A broker with a password, which by default keeps nothing when it is killed."""
 
     PASSWORD = "broker-secret"
 
-    def __init__(self, folder):
+    def __init__(self, folder, persistent=False):
         self.port = free_port()
         self.url = f"redis://:{self.PASSWORD}@127.0.0.1:{self.port}/0"
         settings = ["--bind", "127.0.0.1", "--port", self.port, "--requirepass", self.PASSWORD]
         command = [program("redis-server"), *settings, "--dir", folder, "--save", ""]
+        command += ["--appendonly", "yes" if persistent else "no"]
         super().__init__(command, folder / "redis.log")
 
     def ready(self):

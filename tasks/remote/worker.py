@@ -42,7 +42,6 @@ def work(url: str, cores: int) -> None:
     me = Heartbeat(secrets.token_hex(6), socket.gethostname(), cores, build())
     _wait_for(broker)
     warm_up_all()  # before the children fork, so that each starts warm, as does a replacement
-    warnings.simplefilter("ignore", CPendingDeprecationWarning)  # of late acknowledgement, unused
     app = broker.celery()
 
     @app.task(name=TASK, bind=True)
@@ -55,8 +54,12 @@ def work(url: str, cores: int) -> None:
             broker.post(args[0], task_id, Outcome("crashed", reason=str(exception)))
 
     stopped = threading.Event()
-    heart = threading.Thread(target=_beat, args=[broker, me, stopped], daemon=True)
-    signals.worker_ready.connect(lambda **_: heart.start(), weak=False)
+
+    @signals.worker_ready.connect(weak=False)
+    def offer_cores(**_: Any) -> None:
+        warnings.simplefilter("ignore", CPendingDeprecationWarning)  # on late acks, unused here
+        threading.Thread(target=_beat, args=[broker, me, stopped], daemon=True).start()
+
     try:
         app.Worker(
             hostname=me.node,

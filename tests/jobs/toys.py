@@ -2,11 +2,15 @@
 
 import importlib.util
 import io
+import sys
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pytest
 
+import tasks.kinds
 from backend.records import from_json
 from tasks.direct import run_job
 from tests.processes import wait_until, web_client
@@ -18,6 +22,16 @@ _spec = importlib.util.spec_from_file_location("toy", FOLDER / "kinds" / "toy.py
 toy = importlib.util.module_from_spec(_spec)
 _spec.loader.exec_module(toy)
 KIND, Toy = toy.KIND, toy.Toy
+
+
+@contextmanager
+def known_here():
+    """Let this process, and the workers that it starts, find the toy by name."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tasks.kinds, "__path__", [*tasks.kinds.__path__, str(FOLDER / "kinds")])
+        patch.setitem(sys.modules, "tasks.kinds.toy", toy)
+        patch.setenv("PYTHONPATH", str(FOLDER))
+        yield
 
 
 def is_right(result, request):

@@ -1,0 +1,1 @@
+"""The measurements of the `server` suite, all on real processes."""

@@ -1,0 +1,14 @@
+"""The server: start-up, dispatch, recovery from faults, and a class of browsers."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.harness import Measurement
+from benchmarks.server import dispatch, start_up
+
+
+def measure() -> Iterator[Measurement]:
+    for part in (start_up, dispatch):
+        with tempfile.TemporaryDirectory() as folder:
+            yield from part.measure(Path(folder))
