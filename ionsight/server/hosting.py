@@ -1,11 +1,13 @@
 """Serving the app with waitress."""
 
+import gc
 import logging
 import socket
 import webbrowser
 from pathlib import Path
 
 import waitress
+from flask import Flask
 from threadpoolctl import threadpool_limits
 
 from backend.errors import InputError
@@ -21,11 +23,9 @@ def host_dashboard(
     host: str, port: int, data_dir: Path, workers: int | None, broker: str | None, browse: bool
 ) -> None:
     with _listen(host, port) as listener, opened(data_dir, workers=workers, broker=broker) as jobs:
-        from ionsight.server.factory import create_app  # slow, so after what may fail
-
         port = listener.getsockname()[1]
         access = access_for(host, data_dir)
-        app = create_app().server
+        app = _load_app()  # slow, so after what may fail
         app.config.update(
             {PASSWORD_SETTING: access.password},
             SECRET_KEY=access.signing_key or None,
@@ -50,6 +50,18 @@ def host_dashboard(
             webbrowser.open(url)
         with threadpool_limits(1):  # as in workers, so that a merge is the same everywhere
             server.run()
+
+
+def _load_app() -> Flask:
+    """What is imported lives for ever, so the collector need not walk it, now or later."""
+    gc.disable()
+    try:
+        from ionsight.server.factory import create_app
+
+        return create_app().server
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _listen(host: str, port: int) -> socket.socket:
