@@ -28,7 +28,6 @@ _OPERATORS: dict[str, Callable[..., Value]] = {
     "select": Value.select,
 }
 _APPROXIMATED: dict[str, Callable[..., Value]] = {
-    "exp": elementary.exp,
     "log": elementary.log,
     "pow": elementary.power,
 }
@@ -87,6 +86,7 @@ class Builder(Code):
         super().__init__()
         self.arguments: list[tuple[str, str, bool]] = []  # name, element, whether an array
         self.digits = elementary.FULL_DIGITS  # of exp, log and pow in graphs
+        self.reach = elementary.FULL_REACH  # of exp in graphs
         self._allocations: list[str] = []
         self._labels = (f"block{number}" for number in itertools.count())
 
@@ -160,6 +160,8 @@ class Builder(Code):
                 scope[node] = self.constant(node.value, F64, lanes)
             elif node.op == "symbol":
                 raise KeyError(f"{node.name} has no value")
+            elif node.op == "exp":
+                scope[node] = elementary.exp(args[0], self.digits, self.reach)
             elif node.op in _APPROXIMATED:
                 scope[node] = _APPROXIMATED[node.op](*args, self.digits)
             elif node.op in _OPERATORS:

@@ -9,15 +9,18 @@ import numpy as np
 from backend.engine.values import F64, I64, Value
 
 FULL_DIGITS = 15
+FULL_REACH = 708.0
+# Within this, the slope of a steep 1/(1 + exp) is never ∞ · 0.
+SAFE_REACH = 300.0
 _LN2 = math.log(2)
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # the first has few bits
 _ROUNDER = 1.5 * 2**52  # adding it leaves the nearest integer in the low bits
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
-def exp(x: Value, digits: int = FULL_DIGITS) -> Value:
-    """Good to about `digits` digits, and exact in value and slope at 0. It saturates at e^±708."""
-    x = x.at_least(-708.0).at_most(708.0)
+def exp(x: Value, digits: int = FULL_DIGITS, reach: float = FULL_REACH) -> Value:
+    """Good to about `digits` digits, exact in value and slope at 0, and level past ±`reach`."""
+    x = x.at_least(-reach).at_most(reach)
     shifted = x * (1 / _LN2) + (_ROUNDER + 1023)
     power = shifted - (_ROUNDER + 1023)
     r = x - power * _LN2_HIGH - power * _LN2_LOW if digits > 12 else x - power * _LN2

@@ -44,13 +44,21 @@ class Kernel:
         self._function = ctypes.CFUNCTYPE(None, *types)(self._engine.get_function_address(name))
 
     def __call__(self, **given: Any) -> None:
+        self._function(*self._values(given))
+
+    def bound(self, **given: Any) -> Callable[[], None]:
+        """A call with its arguments checked once. The caller must keep the arrays alive."""
+        values = self._values(given)
+        return lambda: self._function(*values)
+
+    def _values(self, given: dict[str, Any]) -> list[Any]:
         values = []
         for name, element, is_array in self._arguments:
             value = given[name]
             if is_array and not (value.dtype == _C_TYPES[element] and value.flags.c_contiguous):
                 raise TypeError(f"{name} must be a contiguous array of {element}")
             values.append(value.ctypes.data if is_array else value)
-        self._function(*values)
+        return values
 
 
 def kernel(write: Callable[Concatenate[Builder, Options], None]) -> Callable[Options, Kernel]:

@@ -53,6 +53,12 @@ class RodasStep:
         p, q = (_combine(None, weights, self.stages, state) for weights in DENSE_WEIGHTS)
         return p, q
 
+    def between(self, state: int, start: Any, fraction: float) -> Any:
+        if fraction in (0, 1):
+            return self.end[state] if fraction else start
+        p, q = self.dense(state)
+        return start + fraction * (self.end[state] - start + (1 - fraction) * (p + fraction * q))
+
 
 def rodas_step(
     slopes: Callable[[float, list[Any]], Sequence[Any]],
@@ -67,11 +73,7 @@ def rodas_step(
     """
     size = len(start)
     per_step = 1.0 / step
-    diagonal = per_step * (1 / GAMMA)
-    matrix = {index: -entry for index, entry in jacobian.items()}
-    for i in range(size):
-        matrix[i, i] = diagonal - jacobian[i, i] if (i, i) in jacobian else diagonal
-    factors = SparseLU(matrix, size)
+    factors = factorise(jacobian, size, per_step)
     stages: list[list[Any]] = []
     for stage, fraction in enumerate(STAGE_TIMES):
         point = [_combine(start[i], STATE_WEIGHTS[stage], stages, i) for i in range(size)]
@@ -84,7 +86,21 @@ def rodas_step(
     return RodasStep([y + k for y, k in zip(point, stages[-1], strict=True)], stages)
 
 
-def _combine(base: Any, weights: Sequence[Any], stages: list[list[Any]], state: int) -> Any:
-    for weight, stage in zip(weights, stages, strict=False):
-        base = stage[state] * weight if base is None else base + stage[state] * weight
+def factorise(jacobian: Mapping[tuple[int, int], Any], size: int, per_step: Any) -> SparseLU:
+    """The factors of I/(γh) − J."""
+    diagonal = per_step * (1 / GAMMA)
+    matrix = {index: -entry for index, entry in jacobian.items()}
+    for i in range(size):
+        matrix[i, i] = diagonal - jacobian[i, i] if (i, i) in jacobian else diagonal
+    return SparseLU(matrix, size)
+
+
+def combine(base: Any, weights: Sequence[Any], terms: Sequence[Any]) -> Any:
+    """The weighted sum of the first terms, added to `base` unless that is None."""
+    for weight, term in zip(weights, terms, strict=False):
+        base = term * weight if base is None else base + term * weight
     return base
+
+
+def _combine(base: Any, weights: Sequence[Any], stages: list[list[Any]], state: int) -> Any:
+    return combine(base, weights, [stage[state] for stage in stages])
