@@ -64,6 +64,11 @@ class Alternans(_Experiment, frozen=True, kw_only=True, tag="alternans"):
     bisections: int = 5
     difference_ms: float = 2.0
 
+    @property
+    def cycle_lengths_ms(self) -> list[float]:
+        steps = int((self.longest_ms - self.shortest_ms) / self.step_ms + 1e-9)
+        return [self.longest_ms - step * self.step_ms for step in range(steps + 1)]
+
 
 Experiment: TypeAlias = Pacing | Threshold | Pause | Restitution | Alternans
 

@@ -10,6 +10,7 @@ from backend.records import Array, Record
 
 Solver: TypeAlias = Literal["lanes", "cvode"]
 
+STATUS = "status"  # the name of its column
 OK = "ok"
 # Any other status is `reason:experiment`, for the first experiment that failed.
 REASONS = {

@@ -1,0 +1,62 @@
+"""Take scale factors from a user's table."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from backend.cells.model import CellModel
+from backend.cells.outputs import standard_outputs
+from backend.cells.study import STATUS
+from backend.errors import InputError
+from backend.records import Array
+from backend.tables import Column, Table
+
+_ROW_LABELS = {"", "cell", "id", "index", "row", "n", "#", STATUS}
+
+
+def scale_factors(
+    table: Table, model: CellModel, vary: Sequence[str] | None = None
+) -> tuple[tuple[str, ...], Array]:
+    """The parameters that the table's columns name, or those of `vary`, and their factors.
+
+    Outputs, row labels and text may stand beside them, so a population's own table can be read.
+    Any other column of numbers is refused: it may be a misspelt parameter.
+    """
+    if not table.has_headings:
+        raise InputError(f"{table.file_name} needs a first row that names each column's parameter.")
+    found: dict[str, Column] = {}
+    if vary is not None:
+        for name in vary:
+            constant = model.constant(name)
+            found[constant.name] = table.require(name, constant.name, constant.variable)
+    else:
+        for column in table.columns:
+            parameter = _parameter(column, table, model)
+            if parameter and found.setdefault(parameter, column) is not column:
+                raise InputError(f"{table.file_name} has two columns for {parameter}.")
+    if not found:
+        raise InputError(
+            f"No column of {table.file_name} names a parameter of the model, "
+            f"such as {', '.join(model.conductances)}."
+        )
+    return tuple(found), np.column_stack([column.numbers() for column in found.values()])
+
+
+def _parameter(column: Column, table: Table, model: CellModel) -> str | None:
+    for name in model.conductances:
+        if table.find(name) is column:
+            return name
+    lower = column.name.lower()
+    quantities = {output.quantity.lower() for output in standard_outputs().values()}
+    if lower in _ROW_LABELS or column.name in standard_outputs():
+        return None
+    try:
+        return model.constant(column.name).name
+    except InputError as error:
+        is_output = any(f"{lower}_".startswith(f"{quantity}_") for quantity in quantities)
+        if is_output or not column.is_numeric:
+            return None
+        raise InputError(
+            f"The column '{column.heading}' of {table.file_name} is no parameter or output. "
+            f"{error} Remove the column, or name the parameters to vary."
+        ) from None
