@@ -15,7 +15,7 @@ from tasks.status import timestamp
 
 FORMAT = 1
 _MANIFEST, _REQUEST, _RESULT = "run.json", "request.json", "result.json"
-_LARGEST_MEMBER_BYTES = 5 * limits.UPLOAD_BYTES  # the most that the store holds in one value
+_LARGEST_MEMBER_BYTES = 20 * limits.UPLOAD_BYTES  # room for the result of the largest population
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

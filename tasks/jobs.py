@@ -1,13 +1,11 @@
 """Every job of a server: submit, follow, stop, repeat and delete."""
 
-import builtins
 import hashlib
 import logging
 import secrets
 import threading
 import time
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -19,10 +17,11 @@ from tasks.dispatcher import Dispatcher, Workers
 from tasks.job import Job, Keys
 from tasks.kinds import AnyKind, kind_named
 from tasks.owner import current_owner
+from tasks.sharing import KeyedLocks, Recent
 from tasks.status import JobStatus
 from tasks.store import Store
 
-_DECODED_RECORDS = 16  # requests and results of ended jobs that stay in memory
+_DECODED_BYTES = 200_000_000  # of the requests and results of ended jobs that stay in memory
 
 log = logging.getLogger(__name__)
 
@@ -34,13 +33,11 @@ class Jobs:
         self.workers = workers
         self._store = store
         self._dispatcher = Dispatcher()
-        self._lock = threading.RLock()
+        self._filing = threading.Lock()
         self._live: dict[str, Job] = {}
         self._ended: dict[str, JobStatus] = {}
-        self._decoded = lru_cache(_DECODED_RECORDS)(
-            lambda job_id, what: self._decode(self.status(job_id), what)
-        )
-        self._decode_lock = threading.Lock()
+        self._submitting = KeyedLocks()
+        self._decoded = Recent(_DECODED_BYTES)
         for key in store.keys(Keys.STATUSES):
             status = from_json(store.read(key) or b"", JobStatus)
             if status.live:
@@ -76,33 +73,9 @@ class Jobs:
         kind = kind_named(kind) if isinstance(kind, str) else kind
         text = to_json(request)
         digest = _digest(f"{kind.name} {build()} ".encode() + text)
-        if reuse and (twin := self._twin(digest)):
-            return twin
-        # The job runs on the request as it is stored, exactly as it would after a restart.
-        request = from_json(text, kind.request_type)
-        batches = kind.split(request)
-        earlier_part = self._parts_of(based_on, kind) if based_on else None
-        status = JobStatus(
-            id=secrets.token_hex(6),
-            kind=kind.name,
-            route=kind.route,
-            title=kind.title(request),
-            owner=owner or current_owner.get(),
-            build=build(),
-            libraries=libraries(),
-            digest=digest,
-            created=time.time(),
-        )
-        job = Job(self._store, kind, request, status)
-        with self._lock:
-            self._live_jobs()  # files those that ended with nobody watching
-            if reuse and (twin := self._twin(digest)):
-                return twin
-            self._store.write({job.keys.status: to_json(status), job.keys.request: text}, status.id)
-            job.begin(batches, earlier_part)
-            self._live[status.id] = job
-        self._dispatcher.add(job)
-        return status.id
+        with self._submitting[digest]:
+            twin = self._twin(digest) if reuse else None
+            return twin or self._create(kind, text, digest, owner or current_owner.get(), based_on)
 
     def status(self, job_id: str) -> JobStatus:
         if job := self._live_job(job_id):
@@ -149,15 +122,43 @@ class Jobs:
         self.status(job_id)
         self._store.delete(job_id)
         self._ended.pop(job_id, None)
-        self._decoded.cache_clear()
 
-    def list(self) -> builtins.list[JobStatus]:
+    def list(self) -> Sequence[JobStatus]:
         """Newest first."""
         live, notice = self._live_jobs(), self.workers.notice()
         found = {job.status.id: replace(job.current_status(), notice=notice) for job in live}
         return sorted((found | self._ended).values(), key=lambda status: -status.created)
 
-    def _live_jobs(self) -> builtins.list[Job]:
+    def _create(
+        self, kind: AnyKind, text: bytes, digest: str, owner: str, based_on: str | None
+    ) -> str:
+        # The job runs on the request as it is stored, exactly as it would after a restart.
+        request = from_json(text, kind.request_type)
+        batches = kind.split(request)
+        earlier_part = self._parts_of(based_on, kind) if based_on else None
+        status = JobStatus(
+            id=secrets.token_hex(6),
+            kind=kind.name,
+            route=kind.route,
+            title=kind.title(request),
+            owner=owner,
+            build=build(),
+            libraries=libraries(),
+            digest=digest,
+            created=time.time(),
+        )
+        job = Job(self._store, kind, request, status)
+        self._store.write({job.keys.status: to_json(status), job.keys.request: text}, status.id)
+        job.begin(batches, earlier_part)
+        self._admit(job)
+        return status.id
+
+    def _admit(self, job: Job) -> None:
+        self._live_jobs()  # files those that ended with nobody watching
+        self._live[job.status.id] = job
+        self._dispatcher.add(job)
+
+    def _live_jobs(self) -> Sequence[Job]:
         return [job for job_id in [*self._live] if (job := self._live_job(job_id))]
 
     def _live_job(self, job_id: str) -> Job | None:
@@ -165,8 +166,10 @@ class Jobs:
         job = self._live.get(job_id)
         if job is None or job.status.live:
             return job
-        self._ended[job_id] = job.status
-        self._live.pop(job_id, None)
+        with self._filing:
+            if job_id in self._live:
+                self._ended[job_id] = job.status
+                del self._live[job_id]
         return None
 
     def _twin(self, digest: str) -> str | None:
@@ -174,15 +177,15 @@ class Jobs:
         return next((twin.id for twin in twins if twin.live or twin.state == "done"), None)
 
     def _stored_record(self, job_id: str, what: str) -> Any:
-        with self._decode_lock:  # a class that opens one link decodes it once
-            return self._decoded(job_id, what)
+        status = self.status(job_id)
+        return self._decoded.get((job_id, what), lambda: self._decode(status, what))
 
-    def _decode(self, status: JobStatus, what: str) -> Any:
+    def _decode(self, status: JobStatus, what: str) -> tuple[Any, int]:
         text = self.stored(status.id, what)
         if text is None:
             raise InputError(status.error or "This run was stopped before it had a result.")
         try:
-            return from_json(text, getattr(kind_named(status.kind), f"{what}_type"))
+            return from_json(text, getattr(kind_named(status.kind), f"{what}_type")), len(text)
         except InputError as error:
             raise InputError(
                 f"This run was made by ionsight {status.build}, and this release cannot open "
@@ -203,7 +206,7 @@ class Jobs:
     def _resume(self, status: JobStatus) -> None:
         try:
             kind = kind_named(status.kind)
-            request = self._decode(status, "request")
+            request, _ = self._decode(status, "request")
             batches = kind.split(request)
         except Exception as error:
             log.warning("Job %s cannot be resumed: %s", status.id, error)
@@ -212,8 +215,7 @@ class Jobs:
         # After an upgrade the job starts again: parts are stored by build, and never mixed.
         job = Job(self._store, kind, request, replace(status, build=build(), libraries=libraries()))
         job.begin(batches)
-        self._live[status.id] = job
-        self._dispatcher.add(job)
+        self._admit(job)
 
 
 def _digest(text: bytes) -> str:

@@ -15,6 +15,7 @@ from backend.errors import InputError
 FORMAT = 1
 DATABASE = diskcache.core.DBNAME
 _FORMAT_KEY = "format"
+_PIECE_BYTES = 2**28  # SQLite holds at most 1 GB in a value, and a result can be larger
 
 
 class StoreError(InputError):
@@ -40,7 +41,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         self.folder = folder
-        self._claim = claim(folder)
+        self._claim = _claim(folder)
         self._writing = threading.Lock()  # SQLite's own lock makes a waiting writer sleep
         try:
             self._cache = diskcache.Cache(
@@ -59,14 +60,19 @@ class Store:
             raise StoreError(f"The data in {folder} cannot be opened: {error}.") from None
 
     def read(self, key: str) -> bytes | None:
-        return self._cache.get(key, retry=True)
+        pieces = [self._cache.get(key, retry=True)]
+        while pieces[-1] is not None and len(pieces[-1]) == _PIECE_BYTES:
+            pieces.append(self._cache.get(_piece_key(key, len(pieces)), retry=True))
+        return None if pieces[-1] is None else b"".join(pieces)
 
     def write(self, values: Mapping[str, bytes], tag: str | None = None) -> None:
         """Write all the values or none."""
         try:
             with self._writing, self._cache.transact(retry=True):
                 for key, value in values.items():
-                    self._cache.set(key, value, tag=tag)
+                    for number, start in enumerate(range(0, len(value) + 1, _PIECE_BYTES)):
+                        piece = value[start : start + _PIECE_BYTES]
+                        self._cache.set(_piece_key(key, number), piece, tag=tag)
         except sqlite3.Error as error:
             # SQLite rolls back by itself when the disk fills, so the cause is the first error.
             cause = error.__context__ if isinstance(error.__context__, sqlite3.Error) else error
@@ -92,7 +98,11 @@ class Store:
         self._claim.close()
 
 
-def claim(folder: Path) -> sqlite3.Connection:
+def _piece_key(key: str, number: int) -> str:
+    return f"~{number}/{key}" if number else key
+
+
+def _claim(folder: Path) -> sqlite3.Connection:
     """Take the folder for this process, with a lock that ends however the process does."""
     try:
         lock = sqlite3.connect(folder / "server.lock", timeout=0, check_same_thread=False)

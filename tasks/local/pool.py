@@ -59,8 +59,7 @@ class _Worker:
 
     def _run(self, assignment: Assignment, courier: ThreadPoolExecutor) -> Outcome:
         if self._process.poll() is not None:
-            self._replace()
-            return Outcome("lost")
+            self._replace()  # it died while idle, through no fault of this batch
         exchange = courier.submit(self._exchange, assignment)
         while True:
             try:
@@ -83,7 +82,8 @@ class _Worker:
     def _replace(self) -> int:
         code = _bury(self._process)
         if not self._closed:
-            self._process = _spawn()
+            with suppress(OSError):  # out of memory, say; the next batch tries again
+                self._process = _spawn()
         return code
 
 

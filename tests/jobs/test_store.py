@@ -4,6 +4,8 @@ import pickle
 import sqlite3
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
@@ -18,6 +20,7 @@ from tasks.execution import execute
 from tasks.jobs import Jobs
 from tasks.owner import current_owner
 from tasks.service import documents, opened
+from tasks.sharing import Recent
 from tasks.store import DATABASE, Store
 from tests.jobs.toys import KIND, Toy, is_right
 
@@ -172,6 +175,32 @@ def test_nothing_is_evicted(tmp_path):
         for number in range(30):
             store.write({f"part/{number}": bytes(100_000)})
         assert len(list(store.keys("part/"))) == 30
+
+
+def test_a_value_too_large_for_one_row_is_kept_in_pieces(tmp_path, monkeypatch):
+    monkeypatch.setattr("tasks.store._PIECE_BYTES", 4)
+    with closing(Store(tmp_path)) as store:
+        for length in (13, 8, 4, 3, 0, 9):
+            store.write({"result/a": bytes(range(length))}, "a")
+            assert store.read("result/a") == bytes(range(length))
+        store.delete("a")
+        assert list(store.keys("")) == ["format"]
+
+
+def test_a_class_that_asks_at_once_shares_one_job(reopen):
+    jobs = reopen()
+    slow = replace(KIND, split=lambda request: time.sleep(0.05) or KIND.split(request))
+    with ThreadPoolExecutor(30) as browsers:
+        assert (
+            len(set(browsers.map(lambda _: jobs.submit(slow, Toy(), reuse=True), range(30)))) == 1
+        )
+
+
+def test_decoded_results_are_kept_up_to_a_total_size():
+    recent, loads = Recent(10), []
+    for key in "aabacab":
+        assert recent.get(key, lambda key=key: loads.append(key) or (key, 5)) == key
+    assert loads == list("abcb")
 
 
 def test_a_stored_pickle_stays_bytes(tmp_path):
