@@ -44,8 +44,8 @@ def unpack(file_name: str, data: bytes) -> tuple[str, bytes]:
 
 
 def to_text(data: bytes) -> str:
-    """UTF-8, with or without its mark. Other bytes become U+FFFD, which no number holds."""
-    return data.decode("utf-8-sig", errors="replace")
+    """UTF-8 with plain line ends. Other bytes become U+FFFD, which no number holds."""
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read()
 
 
 @contextmanager

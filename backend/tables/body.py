@@ -29,11 +29,12 @@ class Body:
     def values(self, most_rows: int) -> Array:
         """[column, row] values: NaN for an empty cell, infinite for text."""
         values = np.empty((len(self.layout.headings), most_rows))
-        count = 0
+        count, is_worded = 0, np.zeros(len(values), bool)
         for first_line, block in self._blocks():
-            part = self._plain_numbers(block)
+            part = self._full_grid(block, is_worded)
             if part is None:
                 part = self._any_cells(first_line, block)
+                is_worded |= np.isinf(part).any(axis=1)
             values[:, count : count + part.shape[1]] = part
             count += part.shape[1]
         return values[:, :count]
@@ -48,7 +49,9 @@ class Body:
         text, start = self.text, self.layout.start
         line = text.count("\n", 0, start) + self.first_line
         while start < len(text):
-            end = text.find("\n", start + _BLOCK_CHARACTERS) + 1 or len(text)
+            # The first block shows, the slow way, which columns hold text; so it is short.
+            size = _BLOCK_CHARACTERS >> (4 if start == self.layout.start else 0)
+            end = text.find("\n", start + size) + 1 or len(text)
             if text.count('"', start, end) % 2:  # a quoted cell runs on over a line break
                 closing = text.find('"', end, end + _BLOCK_CHARACTERS)
                 end = text.find("\n", closing) + 1 if closing >= 0 else end
@@ -61,24 +64,45 @@ class Body:
             yield line, block
             line, start = line + block.count("\n"), end
 
-    def _plain_numbers(self, block: str) -> Array | None:
-        """The quick way, for a block that is a full grid of plain numbers."""
-        delimiter, width = self.layout.delimiter, len(self.layout.headings)
+    def _full_grid(self, block: str, is_worded: Array) -> Array | None:
+        """The quick way, for a block of whole rows with text only in the columns expected."""
+        delimiter, headings = self.layout.delimiter, self.layout.headings
+        if is_worded.any() and any(mark in block for mark in ('"', "#", "`", "% ", "//")):
+            return None  # quoted text and remarks need a closer look
         if self.layout.decimal == "comma":
-            if delimiter == "," or "." in block:
+            if delimiter == "," or "." in block or is_worded.any():
                 return None
             block = block.replace(",", ".")
-        if delimiter and block.endswith(delimiter + "\n"):
-            block = block.replace(delimiter + "\n", "\n")
         if not block.strip():
-            return np.empty((width, 0))
-        try:
-            grid = np.loadtxt(
-                block.split("\n"), delimiter=delimiter, comments=None, quotechar='"', ndmin=2
+            return np.empty((len(headings), 0))
+        fields = [
+            (str(index), object if worded else float) for index, worded in enumerate(is_worded)
+        ]
+        for lines in self._with_gaps_filled(block):
+            try:
+                grid = np.loadtxt(lines, fields, None, delimiter, quotechar='"', ndmin=1)
+            except ValueError:
+                continue
+            values = np.array(
+                [
+                    self._column_values(grid[name].tolist(), index)
+                    if kind is object
+                    else grid[name]
+                    for index, (name, kind) in enumerate(fields)
+                ]
             )
-        except ValueError:
-            return None
-        return grid.T if grid.shape[1] == width else None
+            return None if np.isnan(values).all(axis=0).any() else values
+        return None
+
+    def _with_gaps_filled(self, block: str) -> Iterator[list[str]]:
+        """The lines as they are; then without a last, empty column; then with NaN in gaps."""
+        yield block.split("\n")
+        if mark := self.layout.delimiter:
+            if block.endswith(mark + "\n"):
+                yield block.replace(mark + "\n", "\n").split("\n")
+            for gap in (mark + mark, mark + mark, mark + "\n", "\n" + mark):
+                block = block.replace(gap, gap[0] + "nan" + gap[1])
+            yield block.split("\n")
 
     def _rows(self, first_line: int, block: str) -> Iterator[tuple[int, list[str]]]:
         line = 0
@@ -102,7 +126,7 @@ class Body:
             rows.append(row)
         values = np.full((len(headings), len(rows)), np.nan)
         for index, column in enumerate(zip_longest(*rows, fillvalue="")):
-            values[index] = self._column_values(column, name_and_unit(headings[index])[1])
+            values[index] = self._column_values(column, index)
         return values
 
     def _check_surplus(self, line: int, row: list[str]) -> None:
@@ -115,7 +139,7 @@ class Body:
                 f"but the table has {width} columns.{cause}"
             )
 
-    def _column_values(self, column: Sequence[str], unit: str | None) -> Array:
+    def _column_values(self, column: Sequence[str], index: int) -> Array:
         decimal = self.layout.decimal
         joined = "\0".join(column)
         if "_" not in joined and (decimal == "point" or "." not in joined):
@@ -124,6 +148,7 @@ class Body:
                 return np.array([float(cell) if cell else math.nan for cell in plain])
             except ValueError:
                 pass
+        unit = name_and_unit(self.layout.headings[index])[1]
         values = {
             cell: cells.number(cell.strip().removesuffix(unit or "") or cell, decimal)
             for cell in set(column)

@@ -24,7 +24,8 @@ _SPELLINGS = {unit.lower(): unit for unit in _UNITS} | {
 }
 _SIEMENS = ("mS", "uS")
 _BRACKETED = re.compile(r"(.*?)[\s_]*[(\[]([^()\[\]]*)[)\]]", re.DOTALL)
-_SUFFIXED = re.compile(r"(.+?)(?:[\s_]in)?[\s_/,.]+(\w+)", re.DOTALL)
+_SUFFIXED = re.compile(r"(.+?)(?:[\s_]in)?[\s_/,.]+((?i:[mnpuµ][\s_])?[^\W_]+)", re.DOTALL)
+_RUN_ON = re.compile(r"(time|duration|voltage|current)(ms|mv|na|pa)", re.IGNORECASE)
 _QUANTITY = re.compile(r"time|duration|voltage|potential|level|current|^[tv]$", re.IGNORECASE)
 _LONGEST_HEADING = 200
 
@@ -43,7 +44,8 @@ def name_and_unit(heading: str) -> tuple[str, str | None]:
     if bracketed := _BRACKETED.fullmatch(heading):
         name, unit = bracketed.groups()
         return name, known_unit(unit) or unit.strip() or None
-    if (suffixed := _SUFFIXED.fullmatch(heading)) and (unit := known_unit(suffixed[2])):
+    suffixed = _SUFFIXED.fullmatch(heading) or _RUN_ON.fullmatch(heading)
+    if suffixed and (unit := known_unit(re.sub(r"[\s_]", "", suffixed[2]))):
         # "g_Na" is not in nanoamperes, nor "tau_s" in seconds, nor "V_min" in minutes.
         if unit in ("ms", "mV") or (_QUANTITY.search(suffixed[1]) and unit != "min"):
             return suffixed[1], unit

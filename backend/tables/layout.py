@@ -9,7 +9,7 @@ from itertools import islice
 
 from backend.errors import InputError
 from backend.tables import cells
-from backend.tables.headings import known_unit
+from backend.tables.headings import known_unit, name_and_unit
 from backend.tables.questions import Answers, Question, answer
 
 LONGEST_LINE = 1_000_000
@@ -138,9 +138,9 @@ def _find_headings(rows: list[list[str]]) -> tuple[tuple[str, ...], int]:
     headings = _headings_of(rows[best])
     if best + 1 < first and _is_units(rows[best + 1]):
         best += 1
-        units = [cell.strip("()[]# ") for cell in rows[best]] + [""] * len(headings)
+        units = [cell.strip("()[]#- ") for cell in rows[best]] + [""] * len(headings)
         headings = tuple(
-            f"{heading} ({unit})" if unit and not heading.endswith((")", "]")) else heading
+            f"{heading} ({unit})" if unit and not name_and_unit(heading)[1] else heading
             for heading, unit in zip(headings, units, strict=False)
         )
     return headings, best + 1
@@ -152,8 +152,8 @@ def _vote(cell: str) -> int:
 
 
 def _is_units(row: list[str]) -> bool:
-    filled = [cell.strip() for cell in row if not cells.is_missing(cell) or cell.strip() == "nA"]
-    units = [cell for cell in filled if cell[0] in "([" or known_unit(cell)]
+    filled = [cell.strip() for cell in row if cell.strip() not in ("", "NA", "na")]
+    units = [cell for cell in filled if cell == "-" or cell[0] in "([" or known_unit(cell)]
     return not any(map(cells.is_number, filled)) and 2 * len(units) > len(filled)
 
 

@@ -28,14 +28,13 @@ def read_table(
 
     `first_line` is where in its file the text starts, for messages about a part of a file.
     """
-    if isinstance(data, bytes):
-        data = files.unpack(file_name, data)[1]
-        if data.startswith(_WORKBOOK_SIGNATURES):
-            raise InputError(f"{file_name} is a workbook or an archive. Save the sheet as CSV.")
-        data = files.to_text(data)
-    if "\0" in data:
+    data = data.encode(errors="replace") if isinstance(data, str) else data
+    data = files.unpack(file_name, data)[1]
+    if data.startswith(_WORKBOOK_SIGNATURES):
+        raise InputError(f"{file_name} is a workbook or an archive. Save the sheet as CSV.")
+    if b"\0" in data:
         raise InputError(f"{file_name} is binary or UTF-16, not UTF-8 text. Save it as CSV UTF-8.")
-    text = data.replace("\r\n", "\n").replace("\r", "\n") if "\r" in data else data
+    text = files.to_text(data)
     text = text if text.endswith("\n") else text + "\n"
     try:
         layout = find_layout(file_name, text, answers or {})

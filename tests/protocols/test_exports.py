@@ -5,7 +5,7 @@ import myokit.formats.axon
 import numpy as np
 import pyabf
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from backend.errors import InputError
@@ -101,6 +101,7 @@ def test_mmt_round_trip(protocol):
 
 
 @given(protocols(steps(GRID_MS, GRID_MV) | st.builds(Ramp, GRID_MS, levels(GRID_MV))))
+@example(Protocol("p", 0.0, (Family((Ramp(1.0, 20.0),), sweeps=2),)))
 def test_eph_round_trip(protocol):
     assert_same_voltages(protocol, again(protocol, "eph"))
 

@@ -3,6 +3,7 @@
 import json
 import struct
 
+import myokit
 import numpy as np
 import pyabf
 import pytest
@@ -151,6 +152,14 @@ def test_myokit_periods_gaps_and_models():
     assert "Gaps" in read_protocol("m.mmt", text).note
 
 
+def test_a_long_myokit_protocol_plays_as_in_myokit():
+    rows = [f"{level % 90 - 80} next 0.3000001 0 0" for level in range(250)]
+    text = "\n".join(["[[protocol]]", *rows, "20 80 10 0 0", "-40 85 1 3 4", ""])
+    times = np.arange(0.05, 95, 0.1)
+    expected = myokit.parse_protocol(text).value_at_times(times)
+    assert voltages(text.encode(), 0, *times, name="p.mmt") == expected
+
+
 def atf(titles, signals=()):
     records = ['"Signals="' + "".join(f'\t"{name}"' for name in signals)] * bool(signals)
     rows = [
@@ -167,6 +176,10 @@ def test_atf_currents_are_passed_over():
         ["Trace #1 (pA)", "Trace #1 (mV)", "Trace #2 (pA)", "Trace #2 (mV)"], ["Im", "Vm"] * 2
     )
     assert read_protocol("r.atf", data).families == (Family((Step(5, Increment(-11, -2)),), 2),)
+
+
+def test_an_atf_needs_no_last_line_end():
+    assert play(read_protocol("p.atf", atf(["V (mV)"]).rstrip())).duration_ms == 5
 
 
 def test_two_voltage_signals_in_an_atf_are_asked_about():

@@ -94,6 +94,11 @@ def test_an_inferred_unit_is_noted_and_can_be_overruled():
     assert segments(text, voltage_unit="mV") == (Step(5000, -0.08),)
 
 
+def test_ramps_by_their_two_ends():
+    text = "Duration (ms),Start voltage,End voltage\n100,-80,-80\n400,-120,-90"
+    assert segments(text) == (Step(100, -80), Ramp(400, -90, -120))
+
+
 def test_unread_columns_are_noted():
     assert "Rise" in read("duration_ms,voltage_mV,Rise\n100,-80,10").note
 

@@ -29,6 +29,7 @@ SAVED_FORMS = {
     "broken heading": '"Time\n(ms)","Voltage\n(mV)"\n0,-80\n0.5,-79.5\n1200,40\n',
     "units in cells": "time_ms,voltage_mV\n0,-80\n0.5 ms,-79.5 mV\n1200,40\n",
     "notes beside": "time_ms,voltage_mV\n0,-80,holding\n0.5,-79.5\n1200,40,the test\n",
+    "words": "Time M S,voltageMv\n-,-\n0,-80\n0.5,-79.5\n1200,40\n",
     "fenced": "```csv\ntime_ms,voltage_mV\n0,-80\n0.5,-79.5\n1200,40\n```\n",
 }
 
@@ -58,6 +59,19 @@ def test_empty_cells_and_a_text_column():
     apd = table.require("apd 90").numbers(allow_empty=True)
     assert np.array_equal(apd, [np.nan, 301.5, np.nan], equal_nan=True)
     assert table.require("Status").texts() == ["no beat; skipped", "ok", ""]
+
+
+@pytest.mark.parametrize("oddity", ["", ",,,\n", "# a,1,2,3\n", "  \n"])
+@pytest.mark.parametrize("status", ["no beat", '"no, beat"'])
+def test_a_long_table_with_gaps_and_text(oddity, status):
+    rows = [f"ok,{n},{n / 4},2\n" if n % 7 else f"{status},{n},,\n" for n in range(9000)]
+    rows.insert(8000, oddity)
+    table = read_table("cells.csv", "status,cell,x,y\n" + "".join(rows))
+    expected = [n / 4 if n % 7 else np.nan for n in range(9000)]
+    assert np.array_equal(table.require("x").numbers(allow_empty=True), expected, equal_nan=True)
+    assert table.require("status").texts() == [
+        "ok" if n % 7 else status.strip('"') for n in range(9000)
+    ]
 
 
 def test_names_beside_values():

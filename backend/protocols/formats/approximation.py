@@ -222,7 +222,7 @@ def _knots(pieces: Sequence[Piece], most: int, deviation: Deviation) -> list[tup
 def _compare(piece: Piece, times_ms: Array, voltages_mV: Array, deviation: Deviation) -> None:
     # A curve bulges between the knots, so look between them as well as along its own outline.
     between = np.linspace(times_ms[:-1], times_ms[1:], _POINTS_PER_LINE if piece.waves else 2)
-    everywhere = np.union1d(_outline(piece)[0], between)
+    everywhere = np.sort(np.append(_outline(piece)[0], between))
     deviation.add(
         everywhere, np.interp(everywhere, times_ms, voltages_mV) - piece.voltage(everywhere)
     )

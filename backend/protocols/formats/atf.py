@@ -41,8 +41,10 @@ def read_traces(file_name: str, data: bytes, answers: Answers) -> Traces:
     *lines, rows = text[opening.end() :].split("\n", record_count)
     if len(lines) < record_count:
         raise InputError(f"{file_name} is truncated: it ends within its header.")
-    if not rows.endswith(("\n", "\r")):
-        raise InputError(f"{file_name} is truncated: its last line has no end.")
+    # The format has no end mark, so a number cut short is the only sign of truncation.
+    before, last = (line.split("\t") for line in ["", *rows[-100_000:].split("\n")][-2:])
+    if not rows.endswith("\n") and (len(last), len(last[-1])) < (len(before), len(before[-1])):
+        raise InputError(f"{file_name} is truncated: its last line is cut short.")
     pairs = (line.strip().strip('"').partition("=") for line in lines)
     records = {key: value for key, _, value in pairs}
     table = read_table(file_name, rows, answers, first_line=record_count + 3)

@@ -2,6 +2,8 @@
 
 import math
 import re
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -17,60 +19,70 @@ from backend.tables import Answers
 _SECTION = re.compile(r"^\[\[protocol\]\].*?(?=^\[\[|\Z)", re.MULTILINE | re.DOTALL)
 _HOLDING = re.compile(r"^# Holding (-?\d+(?:\.\d+)?) mV", re.MULTILINE)
 _STEPS_FOR_SLOPES = 2000
-_LONGEST_ROW = 200
+_MOST_CHARACTERS = 2_000_000
+_BATCH_ROWS = 100
 
 
 def read_mmt(name: str, file_name: str, data: bytes, _answers: Answers) -> Protocol:
-    text = "\n".join(files.to_text(data).splitlines())
+    text = files.to_text(data)
     section = _SECTION.search(text)
     if section is None:
         raise InputError(f"{file_name} has no [[protocol]] section.")
-    rows = len(re.findall(r"^[ \t]*[^\s#\[]", section[0][: 1 << 24], re.MULTILINE))
-    limits.require_at_most(rows, limits.PROTOCOL_SEGMENTS, file_name, "segments")
-    most = limits.PROTOCOL_SEGMENTS * _LONGEST_ROW
-    limits.require_at_most(len(section[0]), most, f"The protocol in {file_name}", "characters")
-    lines, has_gaps = _play(file_name, section[0], text.count("\n", 0, section.start()))
-    if not lines:
+    subject = f"The protocol in {file_name}"
+    limits.require_at_most(len(section[0]), _MOST_CHARACTERS, subject, "characters")
+    numbered = enumerate(section[0].split("\n")[1:], text.count("\n", 0, section.start()) + 2)
+    rows = [(line, row) for line, row in numbered if row.partition("#")[0].strip()]
+    if not rows:
         raise InputError(f"The [[protocol]] section of {file_name} is empty.")
+    limits.require_at_most(len(rows), limits.PROTOCOL_SEGMENTS, subject, "segments")
+    pulses = _pulses(file_name, _events(file_name, rows))
     notes = ["A Myokit protocol holds only steps: ramps or sines in its model are not read."]
-    if has_gaps:
-        notes.append("Gaps between its events are at 0 mV, as Myokit plays them.")
+    lines, now_ms = [], 0.0
+    for (start_ms, length_ms, level), (next_ms, *_) in pairwise([*pulses, (math.inf, 0, 0)]):
+        if start_ms > now_ms + SAME_TIME_MS:
+            lines.append(Line(start_ms - now_ms, 0, 0))
+            notes[1:] = ["Gaps between its events are at 0 mV, as Myokit plays them."]
+        if next_ms - start_ms < SAME_TIME_MS:
+            raise InputError(f"Two events in {file_name} start at {start_ms:g} ms.")
+        now_ms = min(start_ms + length_ms, next_ms)  # a new event ends the one before it
+        lines.append(Line(now_ms - start_ms, level, level))
     holding = _HOLDING.search(section[0])
     return assemble(name, float(holding[1]) if holding else None, [Sweep(lines)], notes)
 
 
-def _play(file_name: str, section: str, lines_before: int) -> tuple[list[Line], bool]:
-    """The steps, and whether any of them is a gap between events."""
+def _events(file_name: str, rows: list[tuple[int, str]]) -> list[Any]:
+    """Myokit's time grows with the square of the rows, so it gets them in batches."""
     import myokit
 
-    try:
-        protocol = myokit.parse_protocol(section + "\n")
-        if protocol.is_infinite():
-            raise InputError(
-                f"An event in {file_name} repeats for ever. Give it a multiplier above 0."
-            )
-        events = protocol.events()
-        count = sum(event.multiplier() or 1 for event in events)
-        limits.require_at_most(count, limits.PROTOCOL_SEGMENTS, file_name, "segments")
-        pacing = myokit.PacingSystem(protocol)
-        lines, now_ms = [], 0.0
-        for _ in range(2 * count + 1):
-            if (next_ms := pacing.next_time()) == math.inf:
-                break
-            if next_ms - now_ms > SAME_TIME_MS:
-                lines.append(Line(next_ms - now_ms, pacing.pace(), pacing.pace()))
-                now_ms = next_ms
-            pacing.advance(next_ms)
-    except myokit.ParseError as error:
-        cause = f"{error.name}: {error.desc or ''}"[:200].strip(" .:")
-        line = lines_before + error.line
-        raise InputError(f"Myokit cannot read line {line} of {file_name}. {cause}.") from None
-    except InputError:
-        raise
-    except (myokit.MyokitError, OverflowError, ValueError) as error:
-        raise InputError(f"Myokit cannot play {file_name}: {str(error).rstrip('.')}.") from None
-    covered_ms = sum(event.duration() * (event.multiplier() or 1) for event in events)
-    return lines, covered_ms < now_ms - SAME_TIME_MS * count
+    events: list[myokit.ProtocolEvent] = []
+    for first in range(0, len(rows), _BATCH_ROWS):
+        batch = rows[first : first + _BATCH_ROWS]
+        # The event before the batch gives "next" its meaning.
+        before = [event.code() for event in events[-1:]]
+        head = ["[[protocol]]", *before]
+        try:
+            parsed = myokit.parse_protocol("\n".join([*head, *(row for _, row in batch), ""]))
+        except myokit.ParseError as error:
+            line = batch[min(max(error.line - len(head) - 1, 0), len(batch) - 1)][0]
+            cause = f"{error.name}: {error.desc or ''}"[:200].strip(" .:")
+            raise InputError(f"Myokit cannot read line {line} of {file_name}. {cause}.") from None
+        except ValueError:
+            raise InputError(f"{file_name} holds a number too long to read.") from None
+        events += parsed.events()[len(before) :]
+    return events
+
+
+def _pulses(file_name: str, events: list[Any]) -> list[tuple[float, float, float]]:
+    """The start, length and level of each occurrence of each event, in playing order."""
+    if any(event.period() and not event.multiplier() for event in events):
+        raise InputError(f"An event in {file_name} repeats for ever. Give it a multiplier above 0.")
+    count = sum(event.multiplier() or 1 for event in events)
+    limits.require_at_most(count, limits.PROTOCOL_SEGMENTS, file_name, "segments")
+    return sorted(
+        (event.start() + repeat * event.period(), event.duration(), event.level())
+        for event in events
+        for repeat in range(event.multiplier() or 1)
+    )
 
 
 def write_mmt(protocol: Protocol, timeline: Timeline, _interval_ms: float) -> Draft:

@@ -76,7 +76,7 @@ def read_eph(name: str, file_name: str, data: bytes, answers: Answers) -> Protoc
         raise InputError(f"{file_name} is truncated: it ends before '{_END_TITLE}'.")
 
     def setting(label: str) -> str:
-        found = re.search(rf"(?<![^\r\n]){re.escape(label)}[ \t]+([^\r\n]*)", head)
+        found = re.search(rf"^{re.escape(label)}[ \t]+(.*)", head, re.MULTILINE)
         return found[1].strip() if found else ""
 
     def number(label: str) -> float:
@@ -177,12 +177,19 @@ def _fit(
 
 def _is_playable(protocol: Protocol) -> bool:
     """From sweep to sweep, the rig can only add a fixed amount to a level."""
-    return len(protocol.families) == 1 and all(
-        isinstance(segment, Step | Ramp)
-        and isinstance(segment.duration_ms, float)
-        and not isinstance(segment.level_mV, tuple)
-        for segment in protocol.families[0].segments
-    )
+    if len(protocol.families) > 1:
+        return False
+    for index, segment in enumerate(protocol.families[0].segments):
+        if not isinstance(segment, Step | Ramp) or not isinstance(segment.duration_ms, float):
+            return False
+        if isinstance(segment.level_mV, tuple):
+            return False
+        # What is a ramp in one sweep and a step in another would start from the wrong level.
+        if isinstance(segment, Ramp) and segment.start_mV != (
+            None if index else protocol.holding_mV
+        ):
+            return False
+    return True
 
 
 def write_eph(protocol: Protocol, timeline: Timeline, interval_ms: float) -> Draft:

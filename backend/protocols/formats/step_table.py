@@ -1,6 +1,7 @@
 """Step tables: a row for each step or ramp."""
 
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from backend.tables import Column, Table
 from backend.tables.headings import MS_PER_UNIT, MV_PER_UNIT
 from backend.tables.writer import Cells, row_blocks
 
-_IS_RAMP = {"set": False, "step": False, "hold": False, "": False, "ramp": True}
+_IS_RAMP = {"set": False, "step": False, "hold": False, "ramp": True}
 # Columns that are written only if the protocol needs them.
 _START, _HOLDING, _INTERVAL = "Start (mV)", "Holding (mV)", "Interval (ms)"
 _SEGMENTS_FOR_CURVES = 2000
@@ -42,8 +43,8 @@ def optional_columns(table: Table) -> dict[str, Column]:
     found = {
         "type": table.find("type", "segment type", "shape")
         or next((c for c in worded if _IS_RAMP.keys() >= set(map(str.lower, c.texts()))), None),
-        "start": table.find(_START, "start_mV"),
-        "holding": table.find("holding"),
+        "start": table.find(_START, "start_mV", "start voltage", "voltage start"),
+        "holding": table.find("holding", "holding potential", "holding voltage"),
         "interval": table.find("interval"),
     }
     return {role: column for role, column in found.items() if column}
@@ -55,11 +56,12 @@ def read_steps(
     sweep_numbers: Array,
     durations_ms: Array,
     levels_mV: Array,
+    scale_mV: float,
     notes: list[str],
 ) -> Protocol:
     optional = optional_columns(table)
 
-    def values(role: str, scales: dict[str, float]) -> Array:
+    def values(role: str, scales: dict[Any, float]) -> Array:
         if role not in optional:
             return np.full(len(table), np.nan)
         column = optional[role]
@@ -69,9 +71,10 @@ def read_steps(
             )
         return column.numbers(allow_empty=True) * scales[column.unit]
 
+    to_mV = MV_PER_UNIT | {None: scale_mV}
     sloped = is_ramp(optional["type"]) if "type" in optional else [False] * len(table)
-    starts_mV, intervals_ms = values("start", MV_PER_UNIT), values("interval", MS_PER_UNIT)
-    holding_mV = values("holding", MV_PER_UNIT)[0]
+    starts_mV, intervals_ms = values("start", to_mV), values("interval", MS_PER_UNIT)
+    holding_mV = values("holding", to_mV)[0]
     if np.isnan(holding_mV):
         holding_mV = levels_mV[0] if np.isnan(starts_mV[0]) else starts_mV[0]
     sweeps, previous_mV = [], holding_mV

@@ -53,7 +53,9 @@ def read_tabular(name: str, file_name: str, data: bytes, answers: Answers) -> Pr
             table, [time, sweep, *voltages, *step_table.optional_columns(table).values()], notes
         )
         durations_ms = times * units.ms_per_unit(file_name, time.unit, times, answers, notes)
-        return step_table.read_steps(name, table, sweep_numbers, durations_ms, levels_mV[0], notes)
+        return step_table.read_steps(
+            name, table, sweep_numbers, durations_ms, levels_mV[0], scale_mV, notes
+        )
     _note_unused(table, [time, sweep, *voltages], notes)
     limits.require_at_most(
         len(starts) * len(voltages), limits.PROTOCOL_SEGMENTS, file_name, "sweeps"
