@@ -40,6 +40,7 @@ class Variable(Record, frozen=True):
     is_state: bool
     unit: Unit | None
     roles: tuple[str, ...]  # its label, binding and annotation, as in "membrane_potential", "pace"
+    description: str = ""
 
     @property
     def short_name(self) -> str:

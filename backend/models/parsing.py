@@ -116,6 +116,7 @@ def _variable(variable: myokit.Variable) -> Variable:
         is_state=variable.is_state(),
         unit=unit and Unit(str(unit).strip("[]"), tuple(unit.exponents()), unit.multiplier()),
         roles=tuple(role for role in roles if role),
+        description=variable.meta.get("desc", ""),
     )
 
 

@@ -1,0 +1,1 @@
+"""Channels under voltage clamp: their equations, time grids, kernels and simulation."""

@@ -1,0 +1,210 @@
+"""The times at which a protocol is simulated.
+
+A level needs few nodes, graded after its edge, so a few thousand with quadrature weights stand
+for a million samples. A curve gets steps that follow its slope and its bends.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+
+from backend import limits
+from backend.protocols.timeline import JUMP_MV, SAME_TIME_MS, Piece, Timeline
+from backend.records import Array
+
+_SHORTEST_STEP_MS = 1e-9  # in place of 0, at a sample that falls on a jump
+
+
+@dataclass(frozen=True)
+class Resolution:
+    step_mV: float  # the most that the voltage moves in one step
+    growth: float  # how much longer, as a fraction, each step may be than the one before
+    first_ms: float  # the time scale resolved just after an edge
+    exact_levels: bool  # whether any step is exact at a fixed voltage, as it is for gates
+
+    def finer(self, factor: float) -> "Resolution":
+        return Resolution(
+            self.step_mV / factor, self.growth / factor, self.first_ms / factor, self.exact_levels
+        )
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Steps in playing order, in one run for each piece. Results come at the observed ones."""
+
+    holding_mV: float
+    run_ends: Array  # the index after each run's last step
+    run_is_level: Array
+    run_start_mV: Array
+    steps_ms: Array
+    voltages_mV: Array  # at each step's end
+    slots: Array  # each step's index among the observed, or −1
+    times_ms: Array  # of the observed
+    weights_ms: Array  # of the observed: the recorded time that each stands for
+
+    @property
+    def observed_mV(self) -> Array:
+        return self.voltages_mV[self.slots >= 0]
+
+    def until(self, cut_ms: float) -> "Grid":
+        """The beginning of this grid, up to one of its cuts."""
+        count = max(int(np.searchsorted(self.times_ms, cut_ms - SAME_TIME_MS / 2)), 1)
+        steps = np.flatnonzero(self.slots >= 0)[count - 1] + 1
+        run_ends = np.append(self.run_ends[self.run_ends < steps], steps)
+        times, weights = self.times_ms[:count], self.weights_ms[:count]
+        return replace(self, run_ends=run_ends, times_ms=times, weights_ms=weights)
+
+
+# One piece's nodes: times from its start, and weights, which are negative where unobserved.
+_Nodes = tuple[Array, Array]
+
+
+def quadrature_grid(
+    timeline: Timeline, resolution: Resolution, blank_ms: float = 0.0, cuts_ms: Sequence[float] = ()
+) -> Grid:
+    """Nodes for integrals over the recorded time, less `blank_ms` after each jump.
+
+    No node's weight reaches across one of `cuts_ms`, so the integral up to each is right too.
+    """
+    cuts = np.asarray(cuts_ms, dtype=float)
+    nodes, blanked_until = [], -math.inf
+    for piece, jump, part in zip(
+        timeline.pieces, timeline.jumps_mV.tolist(), timeline.split(cuts), strict=True
+    ):
+        if abs(jump) > JUMP_MV:
+            blanked_until = piece.start_ms + blank_ms
+        duration = piece.duration_ms
+        start = max(blanked_until - piece.start_ms, 0.0) if piece.scored else duration
+        inside = [
+            cut for cut in (cuts[part] - piece.start_ms).tolist() if cut > start + SAME_TIME_MS
+        ]
+        edges = [start, *inside, duration] if start < duration - SAME_TIME_MS else []
+        nodes.append((_level_nodes if piece.is_level else _curve_nodes)(piece, resolution, edges))
+    return _assemble(timeline, nodes)
+
+
+def sampling_grid(timeline: Timeline, resolution: Resolution, times_ms: Array) -> Grid:
+    """A grid that is observed at exactly these rising times."""
+    nodes = []
+    for piece, part in zip(timeline.pieces, timeline.split(times_ms), strict=True):
+        wanted = np.clip(times_ms[part] - piece.start_ms, 0, piece.duration_ms)
+        needed = solver_times(piece, resolution)
+        where = np.searchsorted(wanted, needed, "right")
+        nodes.append((np.insert(wanted, where, needed), np.insert(np.ones(len(wanted)), where, -1)))
+    return _assemble(timeline, nodes)
+
+
+def solver_times(piece: Piece, resolution: Resolution) -> Array:
+    """The ends of the steps that accuracy alone asks for."""
+    if not piece.is_level:
+        return _curve_times(piece, resolution)
+    if resolution.exact_levels:
+        return np.array([piece.duration_ms])
+    return graded_times(piece.duration_ms, resolution.first_ms, resolution.growth)
+
+
+def graded_times(duration_ms: float, first_ms: float, growth: float) -> Array:
+    span = math.log1p(duration_ms / first_ms)
+    count = math.ceil(span / growth)
+    times = first_ms * np.expm1(np.arange(1, count + 1) * (span / count))
+    times[-1] = duration_ms
+    return times
+
+
+@cache
+def _gauss(count: int) -> tuple[Array, Array]:
+    nodes, weights = np.polynomial.legendre.leggauss(count)
+    return (nodes + 1) / 2, weights / 2
+
+
+def _unobserved(times: Array) -> _Nodes:
+    return times, np.full(len(times), -1.0)
+
+
+def _level_nodes(piece: Piece, resolution: Resolution, edges: list[float]) -> _Nodes:
+    """Gauss's rule in the logarithm of time, in which every relaxation has the same width."""
+    if not edges:
+        return _unobserved(solver_times(piece, resolution))
+    first = resolution.first_ms
+    times, weights = [], []
+    if edges[0] > 0 and not resolution.exact_levels:
+        times.append(graded_times(edges[0], edges[0] / 8, 1.5 * resolution.growth))
+        weights.append(np.full(len(times[0]), -1.0))
+    for start, end in pairwise(edges):
+        span = math.log((end + first) / (start + first))
+        fractions, shares = _gauss(math.ceil(span / resolution.growth) + 1)
+        shifted = (start + first) * np.exp(span * fractions)
+        times.append(shifted - first)
+        weights.append(shifted * (span * shares))
+    return np.concatenate([*times, edges[-1:]]), np.concatenate([*weights, [-1.0]])
+
+
+def _curve_nodes(piece: Piece, resolution: Resolution, edges: list[float]) -> _Nodes:
+    """The trapezium rule on the solver's steps. A cut has a node for each of its sides."""
+    times = _curve_times(piece, resolution)
+    if not edges:
+        return _unobserved(times)
+    times = np.sort(np.concatenate([times[:-1], edges, np.subtract(edges[1:-1], SAME_TIME_MS)]))
+    widths = np.diff(times, prepend=0.0) * (times > edges[0])
+    weights = (widths + np.append(widths[1:], 0.0)) / 2
+    return times, np.where(times >= edges[0], weights, -1.0)
+
+
+def _curve_times(piece: Piece, resolution: Resolution) -> Array:
+    outline = piece.outline_ms(48)
+    lengths = np.diff(outline)
+    slopes = np.diff(piece.voltage(outline)) / lengths
+    # A chord of length h strays from the curve by h²·V''/8; allow a twentieth of a step.
+    turns = np.abs(np.diff(slopes, prepend=slopes[0], append=slopes[-1]))
+    bends = np.minimum(turns[:-1], turns[1:]) / lengths  # a lone corner is no bend
+    density = np.maximum(
+        np.abs(slopes) / resolution.step_mV, np.sqrt(2.5 * bends / resolution.step_mV)
+    )
+
+    # After the start or a fast stretch the states still relax, so steps grow only gradually.
+    growth = resolution.growth / 2
+    own = 1 / np.maximum(density, 1e-12)
+    left_behind = np.append(resolution.first_ms * growth, own[:-1] - growth * outline[1:-1])
+    first = np.minimum(np.minimum.accumulate(left_behind) + growth * outline[:-1], own)
+    growing = np.minimum(lengths, (own - first) / growth)
+    while_growing = np.log1p(growth * growing / first) / growth
+    counts = while_growing + (lengths - growing) / own
+    ends = np.cumsum(counts)
+    limits.require_at_most(round(ends[-1]), limits.PROTOCOL_SAMPLES, "The protocol", "steps")
+
+    targets = np.linspace(0, ends[-1], math.ceil(ends[-1]), endpoint=False)[1:]
+    line = np.searchsorted(ends, targets)
+    into = targets - (ends - counts)[line]
+    graded = np.minimum(into, while_growing[line])
+    times = outline[line] + first[line] / growth * np.expm1(growth * graded)
+    times += (into - graded) * own[line]
+    # Land on each corner that a step would otherwise cut.
+    local_step = np.minimum(first[1:], own[:-1])
+    corners = outline[1:-1][turns[1:-1] * local_step > resolution.step_mV / 2]
+    return np.unique(np.concatenate([times, corners, outline[-1:]]))
+
+
+def _assemble(timeline: Timeline, nodes: list[_Nodes]) -> Grid:
+    pieces = timeline.pieces
+    counts = [len(times) for times, _ in nodes]
+    run_ends = np.cumsum(counts)
+    elapsed = np.concatenate([times for times, _ in nodes])
+    weights = np.concatenate([weights for _, weights in nodes])
+    steps = np.diff(elapsed, prepend=0.0)
+    steps[run_ends[:-1]] = elapsed[run_ends[:-1]]
+    observed = weights >= 0
+    return Grid(
+        holding_mV=timeline.holding_mV,
+        run_ends=run_ends.astype(np.int64),
+        run_is_level=np.array([piece.is_level for piece in pieces], np.int64),
+        run_start_mV=np.array([piece.ends_mV[0] for piece in pieces]),
+        steps_ms=np.maximum(steps, _SHORTEST_STEP_MS),
+        voltages_mV=np.concatenate([p.voltage(n[0]) for p, n in zip(pieces, nodes, strict=True)]),
+        slots=np.where(observed, np.cumsum(observed) - 1, -1).astype(np.int64),
+        times_ms=(elapsed + np.repeat(timeline.starts_ms, counts))[observed],
+        weights_ms=weights[observed],
+    )

@@ -1,0 +1,83 @@
+"""Draw cells from a prior. Values come as (parameters, cells)."""
+
+import math
+from collections.abc import Callable, Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+from backend.errors import InputError
+from backend.models.choice import Distribution, LogNormal
+from backend.records import Array
+
+_LEAST_ACCEPTED = 0.01
+
+
+def check_distribution(name: str, prior: Distribution) -> None:
+    """Parameters are scored and fitted as logarithms, so none may reach or cross 0."""
+    if isinstance(prior, LogNormal):
+        if not (0 < abs(prior.median) < math.inf and 0 < prior.sd <= 10):
+            raise InputError(
+                f"The prior of {name} needs a median other than 0, and an SD above 0 and up to 10."
+            )
+    elif not (0 < prior.low < prior.high < math.inf or -math.inf < prior.low < prior.high < 0):
+        raise InputError(f"The prior of {name} needs low below high, on the same side of 0.")
+
+
+def log_sd(prior: Distribution) -> float:
+    """The SD of the logarithm."""
+    if isinstance(prior, LogNormal):
+        return prior.sd
+    ratio = math.exp(-abs(math.log(prior.high / prior.low)))
+    variance = 1 - ratio * (math.log(ratio) / (1 - ratio)) ** 2
+    return math.sqrt(variance) if ratio < 0.999 else -math.log(ratio) / math.sqrt(12)
+
+
+def random_cells(
+    priors: Sequence[Distribution],
+    count: int,
+    rng: np.random.Generator,
+    accept: Callable[[Array], Array] | None = None,
+) -> Array:
+    """Independent cells. Those that `accept` turns down are drawn again."""
+    kept: list[Array] = []
+    found = tried = 0
+    while found < count:
+        cells = np.array([_draw(prior, count, rng) for prior in priors])
+        kept.append(cells[:, accept(cells)] if accept else cells)
+        found, tried = found + kept[-1].shape[1], tried + count
+        if tried >= 1000 and found < _LEAST_ACCEPTED * tried:
+            raise InputError(
+                "Almost every cell of this prior has a rate outside the allowed range."
+            )
+    return np.hstack(kept)[:, :count]
+
+
+def _draw(prior: Distribution, count: int, rng: np.random.Generator) -> Array:
+    if isinstance(prior, LogNormal):
+        return prior.median * rng.lognormal(0, prior.sd, count)
+    return rng.uniform(prior.low, prior.high, count)
+
+
+def even_cells(priors: Sequence[Distribution], count: int, rng: np.random.Generator) -> Array:
+    """Quasi-random cells: a Latin hypercube in which each cell has its mirror image.
+
+    That removes the sampling error of each parameter's own effect, and of all odd interactions.
+    """
+    pairs = (count + 1) // 2
+    strata = rng.permuted(np.tile(np.arange(pairs), (len(priors), 1)), axis=1)
+    lower = (strata + rng.uniform(1e-9, 1, strata.shape)) / (2 * pairs)
+    first = np.where(rng.random(strata.shape) < 0.5, lower, 1 - lower)
+    fractions = np.hstack([first, 1 - first])[:, :count]
+    return np.array([quantiles(prior, row) for prior, row in zip(priors, fractions, strict=True)])
+
+
+def quantiles(prior: Distribution, fractions: Array) -> Array:
+    if isinstance(prior, LogNormal):
+        return prior.median * np.exp(prior.sd * normal_quantiles(fractions))
+    return prior.low + (prior.high - prior.low) * fractions
+
+
+def normal_quantiles(fractions: Array) -> Array:
+    """SciPy has this too, but takes longer to import than a score takes to compute."""
+    return np.array(list(map(NormalDist().inv_cdf, fractions.tolist())))
