@@ -31,6 +31,20 @@ channel_model = click.option(
     help="A bundled channel's name, or a .mmt or CellML file.",
 )
 current = click.option("--current", metavar="NAME", help="The model's current, if ambiguous.")
+vary = click.option(
+    "--vary",
+    metavar="NAME,...",
+    help="The constants that count as parameters.  [default: all found]",
+)
+set_values = click.option(
+    "--set", "values", metavar="NAME=VALUE", multiple=True, help="Change a constant of the model."
+)
+prior = click.option(
+    "--prior",
+    metavar="NAME=MEDIAN~SD|NAME=LOW..HIGH",
+    multiple=True,
+    help="Change a parameter's prior: log-normal, with the SD of its logarithm, or uniform.",
+)
 
 
 def names(text: str | None) -> tuple[str, ...] | None:
@@ -52,6 +66,21 @@ def assignments(texts: Iterable[str]) -> dict[str, float]:
     return values
 
 
+def priors(texts: Iterable[str]) -> dict[str, Any]:
+    from backend.models.choice import LogNormal, Uniform
+
+    found = {}
+    for text in texts:
+        name, _, numbers = text.partition("=")
+        kind, separator = (Uniform, "..") if ".." in numbers else (LogNormal, "~")
+        try:
+            first, second = map(float, numbers.split(separator))
+        except ValueError:
+            raise InputError(f"'{text}' is neither NAME=MEDIAN~SD nor NAME=LOW..HIGH.") from None
+        found[name.strip()] = kind(first, second)
+    return found
+
+
 def print_json(document: Any) -> None:
     click.echo(json.dumps(document, allow_nan=False))
 
@@ -63,7 +92,14 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
 
     table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD)
     for index, heading in enumerate(header):
-        table.add_column(heading, justify="right" if index else "left", overflow="fold")
+        table.add_column(heading, justify="right" if index else "left")
     for row in rows:
         table.add_row(*row)
-    Console(markup=False, emoji=False).print(table)
+    # Wide enough that no number is ever folded or cut.
+    Console(markup=False, emoji=False, width=10_000).print(table)
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    """On standard error, each sentence once."""
+    for note in dict.fromkeys(notes):
+        click.echo(f"Note: {note}", err=True)

@@ -1,0 +1,128 @@
+"""Each cell's posterior covariance, from the Fisher information of its whole recording."""
+
+import numpy as np
+
+from backend.clamp.march import March, Observation, march_arguments
+from backend.clamp.responses import SCORING_DIGITS
+from backend.clamp.system import ChannelSystem
+from backend.engine.builder import LANES, Builder, Memory
+from backend.engine.kernels import kernel
+from backend.engine.values import F64, I64, Value
+from backend.information.recording import Recording
+from backend.models.channels import Channel
+from backend.protocols.timeline import SAME_TIME_MS
+from backend.records import Array
+
+_LEAK_TERMS = 2  # a leak is linear in two unknowns: g·V − g·E
+
+
+class _Information:
+    """The lower triangle of a matrix for each lane, which gains outer products."""
+
+    def __init__(self, k: Builder, size: int) -> None:
+        self.k, self.size = k, size
+        self.entries, self._work = k.scratch(size * size * LANES), k.scratch(size * size * LANES)
+
+    def clear(self) -> None:
+        with self.k.loop(0, self.size**2 * LANES, LANES) as index:
+            self.entries[index] = self.k.constant(0.0, F64, LANES)
+
+    def add(self, row: list[Value], weight: Value) -> None:
+        for i, value in enumerate(row):
+            weighted = value * weight
+            for j in range(i + 1):
+                place = (i * self.size + j) * LANES
+                self.entries[place] = self.entries.load(place, LANES) + weighted * row[j]
+
+    def invert(self, prior_precision: Memory, out: Memory) -> None:
+        """Gauss–Jordan sweeps, which need no pivoting on a positive definite matrix."""
+        k, size, work = self.k, self.size, self._work
+
+        def at(i: Value, j: Value) -> Value:
+            return (i * size + j) * LANES
+
+        with k.loop(0, size) as i:
+            with k.loop(0, i) as j:
+                work[at(i, j)] = work[at(j, i)] = self.entries.load(at(i, j), LANES)
+            work[at(i, i)] = self.entries.load(at(i, i), LANES) + prior_precision[i]
+        with k.loop(0, size) as pivot:
+            inverse = 1.0 / work.load(at(pivot, pivot), LANES)
+            work[at(pivot, pivot)] = k.constant(1.0, F64, LANES)
+            with k.loop(0, size) as j:
+                work[at(pivot, j)] = work.load(at(pivot, j), LANES) * inverse
+            with k.loop(0, size) as i, k.when(~i.equals(pivot)):
+                factor = work.load(at(i, pivot), LANES)
+                work[at(i, pivot)] = k.constant(0.0, F64, LANES)
+                with k.loop(0, size) as j:
+                    change = factor * work.load(at(pivot, j), LANES)
+                    work[at(i, j)] = work.load(at(i, j), LANES) - change
+        with k.loop(0, size * size * LANES, LANES) as index:
+            out[index] = work.load(index, LANES)
+
+
+@kernel
+def covariance_kernel(k: Builder, system: ChannelSystem, leak: bool, correlated: bool) -> None:
+    k.digits = SCORING_DIGITS + 2
+    march = March(k, system, LANES, sensitivities=True)
+    of_values, of_changes = k.array("of_values"), k.array("of_changes")
+    last_slots, time_count = k.array("last_slots", I64), k.scalar("time_count")
+    prior_precision, out = k.array("prior_precision"), k.array("out")
+    size = len(system.varied) + _LEAK_TERMS * leak
+    information, before = _Information(k, size), k.scratch(size * LANES)
+    with k.loop(0, march.cell_count, LANES) as first_cell:
+        information.clear()
+        for n in range(size):
+            before[n * LANES] = k.constant(0.0, F64, LANES)
+        reported = k.variable(0)
+
+        def report_up_to(slot: Value | int) -> None:
+            with k.while_(lambda: last_slots[reported.value] <= slot):
+                place = (first_cell * time_count + reported.value * LANES) * size**2
+                information.invert(prior_precision, out.at(place))
+                reported.set(reported.value + 1)
+
+        def observe(seen: Observation) -> None:
+            row = [march.row.load(n * LANES, LANES) for n in range(len(system.varied))]
+            if leak:
+                row += [seen.voltage.spread(LANES), k.constant(100.0, F64, LANES)]
+            information.add(row, of_values[seen.slot])
+            if correlated:
+                changes = [value - before.load(n * LANES, LANES) for n, value in enumerate(row)]
+                information.add(changes, of_changes[seen.slot])
+                for n, value in enumerate(row):
+                    before[n * LANES] = value
+            report_up_to(seen.slot)
+
+        report_up_to(-1)
+        march.run(first_cell, observe)
+
+
+def posterior_covariances(
+    channel: Channel,
+    recording: Recording,
+    cells: Array,
+    prior_sd: Array,
+    leak: bool,
+    times_ms: Array,
+) -> Array:
+    """Of the logarithms of the scored parameters, by each of `times_ms`: (times, cells, P, P)."""
+    grid, scored = recording.grid, len(channel.parameters)
+    # The leak has no prior to speak of: only enough for a protocol that cannot resolve it.
+    vague = [1e-9 * recording.of_values.sum() * 100.0**2] * (_LEAK_TERMS * leak)
+    precision = np.append(prior_sd**-2.0, vague)
+    arguments = march_arguments(channel, grid, cells, LANES, from_rest=True)
+    size, vectors = len(precision), arguments["cell_count"] // LANES
+    out = np.empty((vectors, len(times_ms), size, size, LANES))
+    last_slots = np.searchsorted(grid.times_ms, times_ms - SAME_TIME_MS / 2) - 1
+    last_slots[-1] = len(grid.times_ms) - 1
+    covariance_kernel(channel.system, leak, bool(recording.of_changes.any()))(
+        **arguments,
+        of_values=recording.of_values,
+        of_changes=recording.of_changes,
+        last_slots=np.append(last_slots, len(grid.times_ms)),
+        time_count=len(times_ms),
+        prior_precision=precision,
+        out=out,
+    )
+    by_cell = out[:, :, :scored, :scored].transpose(1, 0, 4, 2, 3)
+    return by_cell.reshape(len(times_ms), -1, scored, scored)[:, : cells.shape[1]]

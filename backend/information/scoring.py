@@ -1,0 +1,91 @@
+"""Score one protocol by either method."""
+
+import time
+
+import msgspec
+import numpy as np
+
+from backend import limits
+from backend.errors import InputError, unknown_name
+from backend.information.paper import score_paper
+from backend.information.precision import score_precision
+from backend.information.recording import noise_for
+from backend.information.scores import Score, ScoreSettings
+from backend.models.channels import Channel, load_channel
+from backend.protocols.protocol import Protocol
+from backend.protocols.timeline import Timeline, play
+from backend.records import Array
+
+_METHODS = {"paper": score_paper, "precision": score_precision}
+_FEWEST_SAMPLES = {"paper": 100, "precision": 4}
+MOST_MODES, MOST_NEIGHBOURS, MOST_TIME_POINTS, MOST_PARAMETERS = 10, 50, 200, 100
+
+
+def score_protocol(protocol: Protocol, settings: ScoreSettings) -> Score:
+    channel, timeline = check_settings(settings), play(protocol)
+    started = time.perf_counter()
+    times_ms = _spread_times(timeline, settings.time_points)
+    outcome = _METHODS[settings.method](channel, timeline, settings, times_ms)
+    notes = [*timeline.warnings, *channel.notes]
+    if outcome.used < outcome.drawn:
+        notes.append(
+            f"{outcome.drawn - outcome.used:,} of {outcome.drawn:,} cells are left out, since "
+            "their current is not a finite number."
+        )
+    if any(outcome.information.saturated):
+        notes.append("An MI is at the estimator's ceiling, so its true value may be far higher.")
+    return Score(
+        **msgspec.structs.asdict(outcome.information),
+        name=protocol.name,
+        duration_ms=timeline.duration_ms,
+        method=settings.method,
+        model=channel.name,
+        samples=outcome.used,
+        seconds=time.perf_counter() - started,
+        notes=tuple(notes),
+        variance_explained=outcome.variance_explained,
+        time_course=outcome.time_course,
+    )
+
+
+def check_settings(settings: ScoreSettings) -> Channel:
+    """Refuse what cannot be scored, before any work. Returns the channel that was checked."""
+    if settings.method not in _METHODS:
+        raise unknown_name("scoring method", settings.method, _METHODS)
+    if settings.transform not in ("rank", "power"):
+        raise unknown_name("transform", settings.transform, ("rank", "power"))
+    if settings.samples is not None:
+        limits.require_at_most(settings.samples, limits.RUN_CELLS, "The request", "samples")
+        _require_whole(
+            "number of samples",
+            settings.samples,
+            _FEWEST_SAMPLES[settings.method],
+            limits.RUN_CELLS,
+        )
+    _require_whole("seed", settings.seed, 0, 2**63 - 1)
+    _require_whole("number of modes", settings.modes, 1, MOST_MODES)
+    _require_whole("number of neighbours, k,", settings.neighbours, 1, MOST_NEIGHBOURS)
+    _require_whole("number of time points", settings.time_points, 0, MOST_TIME_POINTS)
+    if not 0 <= settings.eta <= 1e6:
+        raise InputError(f"The weight η must be a number from 0 up, not {settings.eta:g}.")
+    channel = load_channel(settings.channel)
+    limits.require_at_most(len(channel.parameters), MOST_PARAMETERS, "The request", "parameters")
+    channel.prior(settings.method)
+    noise_for(channel, settings.noise)
+    return channel
+
+
+def _require_whole(subject: str, value: int, least: int, most: int) -> None:
+    if not isinstance(value, int | np.integer) or not least <= value <= most:
+        raise InputError(
+            f"The {subject} must be a whole number from {least:,} to {most:,}, not {value}."
+        )
+
+
+def _spread_times(timeline: Timeline, count: int) -> Array:
+    """Times on the timeline's clock that divide the recorded time evenly."""
+    recorded = timeline.duration_ms * np.arange(1, count + 1) / max(count, 1)
+    durations = timeline.sweep_durations_ms
+    before = np.cumsum(durations) - durations
+    sweeps = np.searchsorted(before, recorded - 1e-6) - 1
+    return timeline.sweep_starts_ms[sweeps] + recorded - before[sweeps]

@@ -1,0 +1,42 @@
+"""Make each row of samples roughly standard normal, with no ties. That changes no true MI."""
+
+import numpy as np
+
+from backend.models.priors import normal_quantiles
+from backend.records import Array
+
+
+def rank_normal(rows: Array, rng: np.random.Generator) -> Array:
+    """Replace values by the normal quantiles of their ranks. Ties fall in random order."""
+    size = rows.shape[1]
+    lower = normal_quantiles((np.arange(size // 2) + 0.5) / size)
+    quantiles = np.concatenate([lower, [0.0] * (size % 2), -lower[::-1]])
+    normal = np.empty(rows.shape)
+    for row, values in zip(normal, rows, strict=True):
+        order = np.argsort(values)
+        if (np.diff(values[order]) == 0).any():
+            order = np.lexsort((rng.random(size), values))
+        row[order] = quantiles
+    return normal
+
+
+def power_normal(rows: Array, rng: np.random.Generator) -> Array:
+    """The paper's transform: the signed power with the least squared skew and excess kurtosis."""
+    from scipy.optimize import minimize_scalar
+
+    def powered(values: Array, exponent: float) -> Array:
+        return standardised(np.sign(values) * np.abs(values) ** exponent)
+
+    def misfit(exponent: float, values: Array) -> float:
+        z = powered(values, exponent)
+        return float(np.mean(z * z * z) ** 2 + (np.mean((z * z) ** 2) - 3) ** 2)
+
+    best = [minimize_scalar(misfit, bounds=(0.02, 2), args=(row,)).x for row in rows]
+    normal = np.array([powered(row, exponent) for row, exponent in zip(rows, best, strict=True)])
+    return normal + 1e-4 * rng.standard_normal(rows.shape)
+
+
+def standardised(rows: Array) -> Array:
+    centred = rows - rows.mean(axis=-1, keepdims=True)
+    spread = centred.std(axis=-1, keepdims=True)
+    return centred / np.where(spread > 0, spread, 1)
