@@ -223,7 +223,7 @@ def _sketch(traces: Traces, row: int) -> Trace:
     kept = [
         start + offset
         for start, part in zip(starts, np.split(voltage, starts[1:]), strict=True)
-        for offset in sorted({0, part.argmin(), part.argmax(), len(part) - 1})
+        for offset in sorted({0, int(part.argmin()), int(part.argmax()), len(part) - 1})
     ]
     height = (voltage[kept] - voltage.min()) / (np.ptp(voltage) or 1.0)
     style: dict[str, Any] = {"xaxis": "x2", "hoverinfo": "skip", "line": {"width": 0.9}}

@@ -219,13 +219,13 @@ class JobWatcher(Generic[Request]):
                 no_update if revision == shown else revision,
                 not status.live,
                 "live" if status.live else status.state,
-                f"{_state_in_words(status)} · {status.title}",
+                f"{state_in_words(status)} · {status.title}",
                 100 * status.progress,
                 _trouble(status),
             )
 
 
-def _state_in_words(status: JobStatus) -> str:
+def state_in_words(status: JobStatus) -> str:
     if status.state == "running":
         left = f", about {_duration(status.seconds_left)} left" if status.seconds_left else ""
         return f"Running, {status.progress:.0%}{left}"

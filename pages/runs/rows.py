@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import dash_mantine_components as dmc
 from dash import dcc, html
 
-from components.jobs import _state_in_words as state_in_words
+from components.jobs import state_in_words
 from pages.runs import ids
 from tasks.documents import Document
 from tasks.status import JobStatus, WorkerStatus, timestamp

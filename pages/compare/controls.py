@@ -1,0 +1,151 @@
+"""The panel of controls, and the request that it makes."""
+
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import Input, Output, clientside_callback, ctx, html, set_props
+
+from backend.errors import InputError
+from backend.information.scores import Noise, ScoreRequest, ScoreSettings
+from backend.records import from_plain
+from components.alerts import notice
+from components.channel_picker import ChannelPicker
+from components.frame import action_bar, control_group, control_row, folded_group, number_input
+from components.help import with_help
+from pages.compare import protocols
+from pages.compare.job import JOB, METHOD
+
+RUN = "compare-run"
+
+_PICKER = ChannelPicker("compare", method=Input(METHOD, "value"))
+_PAPER_ONLY, _PRECISION_ONLY, _HINT = "compare-paper", "compare-precision", "compare-hint"
+_MOST_SAMPLES_UNASKED = 20_000  # a larger run waits for the button
+
+_QUESTIONS = {
+    "precision": ("How precise would a fit be?", "precision: the whole noisy recording"),
+    "paper": ("What do its main shapes reveal?", "paper: Jennings et al. 2024, no noise"),
+}
+# Each number of the settings or of their noise: its label, its help, and what "empty" means.
+_NUMBERS: dict[str, tuple[str, str, str | None]] = {
+    "samples": ("Samples", "Cells drawn from the prior. More shrink the sampling error.", "auto"),
+    "seed": ("Seed", "Seed", None),
+    "eta": ("η", "η", None),
+    "time_points": ("Time points", "Where along a protocol to give the EEV; 0 for none.", None),
+    "modes": ("Modes", "How many main shapes (POD modes) stand for the current.", None),
+    "neighbours": ("Neighbours k", "Of the estimator: more is steadier, but blurs detail.", None),
+    "sd": ("Noise SD", "Of one sample, in the unit of the model's current.", "model's own"),
+    "rate_kHz": ("Rate (kHz)", "How often the rig samples the current.", None),
+    "blank_ms": ("Blank (ms)", "Dropped after each jump, for its artefact.", "model's own"),
+    "correlation_ms": ("Memory (ms)", "The noise's correlation time; 0 is independent.", None),
+}
+_WHOLE_NUMBERS = ("samples", "seed", "time_points", "modes", "neighbours")
+
+
+def _id(field: str) -> str:
+    return f"compare-{field.replace('_', '-')}"
+
+
+def layout(request: ScoreRequest, job_id: str | None) -> list[Any]:
+    settings = request.settings
+
+    def numbers(*fields: str) -> html.Div:
+        return control_row(*(_number(field, settings) for field in fields))
+
+    methods = [
+        dmc.Radio(value=method, label=question, description=detail)
+        for method, (question, detail) in _QUESTIONS.items()
+    ]
+    transform = dmc.Select(
+        id=_id("transform"),
+        label=with_help("Transform", "How scores and parameters are made normal first."),
+        data=[
+            {"value": "rank", "label": "Rank"},
+            {"value": "power", "label": "Power, as in the paper"},
+        ],
+        value=settings.transform,
+        allowDeselect=False,
+    )
+    leak = dmc.Checkbox(id=_id("leak"), label="A leak is fitted too", checked=settings.noise.leak)
+    noise = folded_group(
+        "Recording noise", numbers("sd", "rate_kHz"), numbers("blank_ms", "correlation_ms"), leak
+    )
+    estimator = folded_group("Modes and estimator", numbers("modes", "neighbours"), transform)
+    return [
+        protocols.layout(request.protocols, job_id),
+        control_group(
+            "Question",
+            dmc.RadioGroup(dmc.Stack(methods, gap=6), id=METHOD, value=settings.method),
+        ),
+        _PICKER.layout(settings.channel, settings.method),
+        html.Div(noise, id=_PRECISION_ONLY),
+        html.Div(estimator, id=_PAPER_ONLY),
+        folded_group("Sampling", numbers("samples", "seed"), numbers("time_points", "eta")),
+        action_bar(html.Div(id=_HINT), dmc.Button("Compare", id=RUN)),
+    ]
+
+
+def _number(field: str, settings: ScoreSettings) -> dmc.NumberInput:
+    label, explanation, placeholder = _NUMBERS[field]
+    value = getattr(settings.noise if field in Noise.__struct_fields__ else settings, field)
+    return number_input(
+        _id(field),
+        with_help(label, explanation),
+        value,
+        placeholder=placeholder,
+        allowDecimal=field not in _WHOLE_NUMBERS,
+        debounce=True,  # on Enter or on leaving, so that a half-typed number starts no run
+    )
+
+
+clientside_callback(
+    "(method) => [method !== 'paper', method === 'paper']",
+    Output(_PAPER_ONLY, "hidden"),
+    Output(_PRECISION_ONLY, "hidden"),
+    Input(METHOD, "value"),
+)
+
+
+@JOB.starts(
+    Input(RUN, "n_clicks"),
+    Input(protocols.FROM_LIBRARY, "value"),
+    Input(protocols.OWN, "value"),
+    Input(METHOD, "value"),
+    Input(_PICKER.choice, "data"),
+    Input(_id("transform"), "value"),
+    Input(_id("leak"), "checked"),
+    *(Input(_id(field), "value") for field in _NUMBERS),
+    reuse=True,
+    resume=True,
+)
+def _request(
+    _clicks: int,
+    from_library: list[str],
+    own: list[str],
+    method: str,
+    channel: Any,
+    transform: str,
+    leak: bool,
+    *typed: Any,
+) -> ScoreRequest | None:
+    values = {field: _read(field, value) for field, value in zip(_NUMBERS, typed, strict=True)}
+    noise = {field: values.pop(field) for field in Noise.__struct_fields__ if field in values}
+    chosen = {"method": method, "channel": channel, "transform": transform}
+    settings = from_plain(values | chosen | {"noise": noise | {"leak": leak}}, ScoreSettings)
+    is_large = (settings.samples or 0) > _MOST_SAMPLES_UNASKED
+    waits = is_large and RUN not in ctx.triggered_prop_ids.values()
+    hint = notice("This is a large run: press Compare to start it.") if waits else None
+    set_props(_HINT, {"children": hint})
+    if waits:
+        return None
+    return ScoreRequest(protocols.chosen(from_library, own), settings)
+
+
+def _read(field: str, value: Any) -> float | None:
+    """A number box gives text while it is empty, or holds something like "1." or "05"."""
+    label, _, placeholder = _NUMBERS[field]
+    if value in ("", None) and placeholder:
+        return None
+    try:
+        return int(value) if field in _WHOLE_NUMBERS else float(value)
+    except (TypeError, ValueError):
+        raise InputError(f"{label} needs a number.") from None

@@ -1,0 +1,125 @@
+"""Choosing the protocols: from the library, saved, uploaded, or kept in an earlier run."""
+
+from collections.abc import Sequence
+from itertools import chain, count
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import Output, State, html
+from msgspec.structs import replace
+
+from backend.errors import InputError
+from backend.information.scores import ScoreRequest, ScoreSettings
+from backend.protocols.formats import read_protocol
+from backend.protocols.library import LIBRARY, library_protocol
+from backend.protocols.protocol import Protocol
+from backend.records import to_json
+from components.frame import control_group
+from components.uploads import FileUpload
+from tasks.saved import NameTaken, named_protocol, save_protocol, saved_channel, saved_names
+from tasks.service import jobs
+
+FROM_LIBRARY = "compare-library"
+OWN = "compare-own"
+TIME_POINTS = 20
+
+_UPLOAD = FileUpload("compare-upload")
+_BENCHMARKS = ("pr7", "staircase")  # what a lone protocol is set against
+
+
+def linked_request(
+    names: str | Sequence[str] | None = None, channel: str | None = None
+) -> ScoreRequest:
+    """What the page opens with: the whole library, or the protocols that a link names."""
+    if isinstance(names, str):
+        names = [names, *_BENCHMARKS]
+    protocols = {protocol.name: protocol for protocol in map(named_protocol, names or LIBRARY)}
+    settings = ScoreSettings(time_points=TIME_POINTS)
+    if channel:
+        settings = replace(settings, channel=saved_channel(str(channel)))
+    return ScoreRequest(tuple(protocols.values()), settings)
+
+
+def layout(protocols: Sequence[Protocol], job_id: str | None) -> html.Div:
+    options = [_saved_option(name) for name in saved_names()]
+    from_library, own = [], []
+    for index, protocol in enumerate(protocols):
+        if not _is_stored(protocol):
+            own.append(f"run:{job_id}:{index}")
+            options.append({"value": own[-1], "label": f"{protocol.name} (as in this run)"})
+        elif protocol.name in LIBRARY:
+            from_library.append(protocol.name)
+        else:
+            own.append(_saved_option(protocol.name)["value"])
+    return control_group(
+        "Protocols",
+        dmc.ChipGroup(
+            html.Div([_chip(name) for name in LIBRARY], className="chips"),
+            id=FROM_LIBRARY,
+            value=from_library,
+            multiple=True,
+        ),
+        dmc.MultiSelect(
+            id=OWN,
+            data=options,
+            value=own,
+            placeholder="Add a saved protocol",
+            nothingFoundMessage="None yet: save one in the Designer, or upload one.",
+            searchable=True,
+            **{"aria-label": "Saved protocols"},
+        ),
+        _UPLOAD.layout("Upload a protocol", "A table, or a rig's file; it is saved here"),
+    )
+
+
+def chosen(from_library: Sequence[str], own: Sequence[str]) -> tuple[Protocol, ...]:
+    if not from_library and not own:
+        raise InputError("Choose at least one protocol to score.")
+    library = [library_protocol(name) for name in LIBRARY if name in from_library]
+    return *map(_own_protocol, own), *library
+
+
+@_UPLOAD.reads(Output(OWN, "data"), Output(OWN, "value"), State(OWN, "data"), State(OWN, "value"))
+def _add_upload(
+    file_name: str, data: bytes, answers: dict[str, str], options: list[Any], own: list[str]
+) -> tuple[list[Any], list[str]]:
+    protocol = read_protocol(file_name, data, answers)
+    option = _saved_option(_save_under_a_free_name(protocol, file_name))
+    others = [other for other in options if other != option]
+    return [option, *others], list(dict.fromkeys([*own, option["value"]]))
+
+
+def _save_under_a_free_name(protocol: Protocol, file_name: str) -> str:
+    names = chain([protocol.name, file_name], (f"{file_name} ({n})" for n in count(2)))
+    while True:
+        name = next(name for name in names if name.lower() not in LIBRARY)
+        try:
+            save_protocol(replace(protocol, name=name))
+        except NameTaken:
+            continue
+        return name
+
+
+def _chip(name: str) -> html.Div:
+    tip: dict[str, Any] = {"data-tip": library_protocol(name).note}
+    return html.Div(dmc.Chip(name, value=name, variant="light", radius="sm"), **tip)
+
+
+def _saved_option(name: str) -> dict[str, str]:
+    return {"value": f"saved:{name}", "label": name}
+
+
+def _own_protocol(value: str) -> Protocol:
+    place, _, key = value.partition(":")
+    if place == "saved":
+        return named_protocol(key)
+    job_id, _, index = key.partition(":")
+    return jobs().request(job_id).protocols[int(index)]
+
+
+def _is_stored(protocol: Protocol) -> bool:
+    """Whether its name still finds it. It may have been changed or deleted since the run."""
+    try:
+        return to_json(named_protocol(protocol.name)) == to_json(protocol)
+    except InputError:
+        return False

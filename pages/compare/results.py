@@ -1,0 +1,207 @@
+"""The cards of a comparison, which fill in as each protocol is scored."""
+
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import Input, Output, clientside_callback, html
+
+from backend.information.scores import Comparison, Score, ScoredProtocol, ScoreRequest
+from components import comparison, information
+from components.alerts import notices
+from components.cards import figure_card, graph_height, table_card
+from components.figures import empty_figure
+from components.help import with_help
+from components.tables import Cell, Column, data_table, format_percent
+from pages.compare.job import JOB, METHOD
+
+RANKING, MI, CMI = "compare-ranking", "compare-mi", "compare-cmi"
+EEV, CRITERIA, DETAILS = "compare-eev", "compare-criteria", "compare-details"
+COURSE, TRACES, CLOSE_UP = "compare-course", "compare-traces", "compare-close-up"
+VERDICT, NOTES, SCALE, SHOWN = "compare-verdict", "compare-notes", "compare-scale", "compare-shown"
+
+_ROOT = "√EEV"
+_NOT_YET = "No protocol has been scored yet."
+_CAVEAT = (
+    "The precision method assumes that the model is right, so real errors are larger. "
+    "Use it to rank protocols."
+)
+
+
+def layout(request: ScoreRequest, is_coming: bool) -> list[Any]:
+    heights = _heights(len(request.protocols))
+    waiting = "Computing…" if is_coming else "Press Compare to score the protocols."
+
+    def figure(id: str, title: Any, how_to_read: Any, **options: Any) -> html.Section:
+        options.setdefault("height", heights.get(id))
+        return figure_card(id, title, how_to_read, waiting=waiting, **options)
+
+    scale = dmc.SegmentedControl(
+        id=SCALE,
+        data=[_ROOT, "EEV"],
+        value="EEV" if request.settings.method == "paper" else _ROOT,
+    )
+    shown = dmc.Select(id=SHOWN, allowDeselect=False, w=180, **{"aria-label": "Protocol shown"})
+    return [
+        html.P("Scoring the protocols…" if is_coming else "", id=VERDICT, className="verdict"),
+        figure(
+            RANKING,
+            with_help("Ranking", "S4"),
+            "Each dot is a parameter; the large one is the weakest. Left is better.",
+            span=6,
+        ),
+        figure(MI, with_help("Mutual information", "MI"), information.HOW_TO_READ_MI, span=6),
+        table_card(
+            EEV,
+            with_help("Uncertainty left (EEV)", "EEV"),
+            "What is left unknown of each parameter, ± its sampling error. Lower is better, and "
+            "the tint marks weak spots. Click a heading to sort.",
+            tools=scale,
+        ),
+        html.Div(id=NOTES),
+        figure(CMI, with_help("Confounded pairs (CMI)", "CMI"), information.HOW_TO_READ_CMI),
+        table_card(CRITERIA, "Criteria S1–S4", information.HOW_TO_READ_CRITERIA),
+        figure(
+            COURSE,
+            "Information against time",
+            "The weakest parameter, had the recording stopped early. A flat stretch adds nothing.",
+            height=320,
+        ),
+        figure(TRACES, "Voltage and current", "The reference cell, on shared scales."),
+        figure(
+            CLOSE_UP,
+            "One protocol, close up",
+            "A parameter's line falls where the protocol reveals it. The band holds nine in ten of "
+            "the prior's currents. Drag to zoom.",
+            height=480,
+            tools=shown,
+        ),
+        table_card(DETAILS, "How each was scored", "The size and cost of each score."),
+    ]
+
+
+# The paper's prior is so wide that √EEV no longer reads as a relative error.
+clientside_callback(
+    f"(method) => method === 'paper' ? 'EEV' : '{_ROOT}'",
+    Output(SCALE, "value"),
+    Input(METHOD, "value"),
+    prevent_initial_call=True,
+)
+
+
+def _heights(protocols: int, parameters: int = 8) -> dict[str, int]:
+    return {
+        RANKING: information.mi_height(protocols) + 10,
+        MI: information.mi_height(protocols) + 10,
+        CMI: information.cmi_height(protocols, parameters),
+        TRACES: comparison.traces_height(protocols),
+    }
+
+
+def _scored(result: Comparison) -> list[ScoredProtocol]:
+    return [protocol for protocol in result.protocols if protocol]
+
+
+@JOB.draws(
+    Output(VERDICT, "children"),
+    Output(RANKING, "figure"),
+    Output(MI, "figure"),
+    Output(RANKING, "style"),
+    Output(MI, "style"),
+    Output(EEV, "children"),
+    Output(CRITERIA, "children"),
+    Output(DETAILS, "children"),
+    Output(NOTES, "children"),
+    Input(SCALE, "value"),
+)
+def _draw_scores(request: ScoreRequest, result: Comparison, scale: str) -> tuple[Any, ...]:
+    protocols, root = _scored(result), scale == _ROOT
+    height = graph_height(_heights(len(request.protocols))[MI])
+    if not protocols:
+        return _NOT_YET, empty_figure(), empty_figure(), height, height, None, None, None, None
+    scores = [protocol.score for protocol in protocols]
+    names = [score.name for score in scores]
+    is_partial = len(protocols) < len(request.protocols)
+    so_far = f"Of the {len(protocols)} scored so far: " if is_partial else ""
+    return (
+        so_far + comparison.verdict(protocols, root),
+        comparison.ranking_figure(protocols, root),
+        information.mi_heat_map(names, scores),
+        height,
+        height,
+        information.eev_table(names, scores, root=root),
+        information.criteria_table(names, scores),
+        _details_table(scores),
+        notices(_notes(scores)),
+    )
+
+
+@JOB.draws(
+    Output(CMI, "figure"),
+    Output(COURSE, "figure"),
+    Output(TRACES, "figure"),
+    Output(CMI, "style"),
+    Output(TRACES, "style"),
+    Input(SCALE, "value"),
+)
+def _draw_figures(request: ScoreRequest, result: Comparison, scale: str) -> tuple[Any, ...]:
+    protocols = _scored(result)
+    scores = [protocol.score for protocol in protocols]
+    if not protocols:
+        heights = _heights(len(request.protocols))
+        return *[empty_figure()] * 3, graph_height(heights[CMI]), graph_height(heights[TRACES])
+    heights = _heights(len(scores), len(scores[0].parameters))
+    return (
+        information.cmi_heat_maps([score.name for score in scores], scores),
+        comparison.time_course_figure(scores, scale == _ROOT)
+        if request.settings.time_points
+        else empty_figure("To see this, set Time points under Sampling."),
+        comparison.traces_figure(protocols),
+        graph_height(heights[CMI]),
+        graph_height(heights[TRACES]),
+    )
+
+
+@JOB.draws(
+    Output(CLOSE_UP, "figure"),
+    Output(SHOWN, "data"),
+    Output(SHOWN, "value"),
+    Input(SHOWN, "value"),
+    Input(SCALE, "value"),
+)
+def _draw_close_up(
+    _request: ScoreRequest, result: Comparison, shown: str | None, scale: str
+) -> tuple[Any, ...]:
+    protocols = {str(index): one for index, one in enumerate(result.protocols) if one}
+    if not protocols:
+        return empty_figure(), [], None
+    if shown not in protocols:
+        shown = next(iter(protocols))
+    options = [{"value": key, "label": one.score.name} for key, one in protocols.items()]
+    return comparison.protocol_figure(protocols[shown], scale == _ROOT), options, shown
+
+
+def _notes(scores: list[Score]) -> list[str]:
+    """A note that holds for only some of the protocols names them."""
+    names_by_note: dict[str, list[str]] = {}
+    for score in scores:
+        for note in score.notes:
+            names_by_note.setdefault(note, []).append(score.name)
+    return [
+        note if len(names) == len(scores) else f"{', '.join(names)}: {note}"
+        for note, names in names_by_note.items()
+    ] + [_CAVEAT] * (scores[0].method == "precision")
+
+
+def _details_table(scores: list[Score]) -> html.Div:
+    columns: list[Column | str] = ["Protocol", "Model", "Method", "Duration (s)", "Samples"]
+    columns.append("Computing time (s)")
+    rows: list[list[Any]] = [
+        [one.name, one.model, one.method, one.duration_ms / 1000, one.samples, one.seconds]
+        for one in scores
+    ]
+    if scores[0].variance_explained:
+        columns.append(Column("Variance explained", "The share of the currents in the modes."))
+        for row, score in zip(rows, scores, strict=True):
+            share = sum(score.variance_explained or ())
+            row.append(Cell(share, format_percent(share, 4)))
+    return data_table(columns, rows, label="How each protocol was scored")
