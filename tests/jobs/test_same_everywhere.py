@@ -1,0 +1,84 @@
+"""Real jobs give identical results in a command, on one local worker, on two, and on Celery."""
+
+import sys
+from contextlib import ExitStack
+
+import pytest
+from msgspec.structs import replace
+
+from backend.cells.planning import plain_pacing
+from backend.cells.study import CellChoice, PopulationRequest, Study
+from backend.information.scores import ScoreRequest, ScoreSettings
+from backend.models.choice import ChannelChoice, ModelSource
+from backend.models.reading import model_text
+from backend.protocols.library import library_protocol
+from backend.records import from_json, to_json
+from tasks.direct import run_job
+from tasks.kinds import kind_named
+from tasks.repeat import difference
+from tasks.service import opened
+from tests.processes import Redis, Worker
+
+# `ionsight`, in a process that cannot open anything under the folder in $HIDDEN.
+BLINDFOLDED = """
+import os, sys
+def refuse(event, arguments):
+    if event in ("open", "os.listdir", "os.scandir", "sqlite3.connect"):
+        if str(arguments[0]).startswith(os.environ["HIDDEN"]):
+            raise PermissionError(arguments[0])
+sys.addaudithook(refuse)
+from ionsight.cli import main
+main()
+"""
+
+
+def uploaded(name):
+    return ModelSource(f"my-{name}.mmt", f"{model_text(ModelSource(name))}\n# Changed\n")
+
+
+def score_of_an_upload(method):
+    protocols = replace(library_protocol("pr1"), name="mine"), library_protocol("pr7")
+    settings = ScoreSettings(method, ChannelChoice(uploaded("herg")), samples=256, seed=5)
+    return "score", ScoreRequest(protocols, settings)
+
+
+def population_of_an_upload():
+    study = plain_pacing(Study(CellChoice(uploaded("lr1991"))), 1)
+    return "population", PopulationRequest(study, cells=150, seed=5)
+
+
+JOBS = {
+    "paper": lambda: score_of_an_upload("paper"),
+    "precision": lambda: score_of_an_upload("precision"),
+    "population": population_of_an_upload,
+}
+
+
+@pytest.fixture(scope="module")
+def back_ends(tmp_path_factory):
+    server, elsewhere = tmp_path_factory.mktemp("server"), tmp_path_factory.mktemp("elsewhere")
+    with ExitStack() as stack:
+        broker = stack.enter_context(Redis(elsewhere)).url
+        own_disk = {"HIDDEN": str(server), "IONSIGHT_CACHE_DIR": str(elsewhere / "kernels")}
+        worker = Worker(elsewhere, broker, 2, own_disk)
+        worker.command[:3] = sys.executable, "-c", BLINDFOLDED
+        stack.enter_context(worker)
+        settings = {"one": {"workers": 1}, "two": {"workers": 2}, "celery": {"broker": broker}}
+        found = {
+            name: stack.enter_context(opened(server / name, **options))
+            for name, options in settings.items()
+        }
+        for jobs in found.values():
+            jobs.start()
+        yield found
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_every_back_end_gives_the_same_result(back_ends, job):
+    name, request = JOBS[job]()
+    kind = kind_named(name)
+    expected = from_json(to_json(run_job(kind, request, workers=1)), kind.result_type)
+    for back_end, jobs in back_ends.items():
+        status = jobs.wait(jobs.submit(kind, request), 240)
+        assert (back_end, status.state, status.error) == (back_end, "done", "")
+        assert difference(expected, jobs.result(status.id)) == 0, back_end
