@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from backend.cells.beats import Beats
+from backend.cells.bundled import recipe_for
 from backend.cells.experiments import Experiment
 from backend.cells.model import CellModel, cell_model
 from backend.cells.study import Study
@@ -17,7 +18,7 @@ from backend.records import Array
 # A beat that only leads up to the measured one may be this many times less exact.
 _CONDITIONING_SLACK = 15.0
 _LOOSEST_TOLERANCE = 1e-2
-_RETRY_TOLERANCE = 1e-7
+_CVODE_TOLERANCE = 1e-6
 _preparing = threading.Lock()
 
 
@@ -46,7 +47,10 @@ class Bench:
     def __init__(self, study: Study) -> None:
         self.model = model = cell_model(study.cell)
         self._study = study
-        self._tolerance = study.tolerance or 0.0
+        usual = (
+            _CVODE_TOLERANCE if study.solver == "cvode" else recipe_for(study.cell.source).tolerance
+        )
+        self._tolerance = study.tolerance or usual
         self._potassium = study.cell.potassium and model.constant(study.cell.potassium).name
         # All conductances are inputs, varied or not, so that most studies share one kernel.
         blocked = [name for experiment in study.experiments or () for name in experiment.block]
@@ -112,7 +116,7 @@ class Bench:
         rows = np.flatnonzero(np.isnan(outcome.states[:, 0]) & ~cells.lost)
         if len(rows) == 0:
             return outcome
-        strict = replace(strict, relative=min(self._tolerance, _RETRY_TOLERANCE))
+        strict = replace(strict, relative=min(self._tolerance, _CVODE_TOLERANCE))
         retried = solvers.cvode.run(cells.states[rows], cells.factors[rows], train[rows], strict)
         return outcome.mended(rows, retried)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from backend.cells.beats import CALCIUM, VOLTAGE
+from backend.models.choice import ModelSource
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Recipe:
     beats: int = 30
     fast_bcl_ms: float = 600.0
     corrections: tuple[str, ...] = ()
+    tolerance: float = 1e-5  # of the lanes; looser only where the model was validated so
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -38,12 +40,14 @@ BUNDLED = {
             "Vminmax_hyper tminmax_hyper Ca_rest Na_rest K_rest Frequency"
         ),
         fast_bcl_ms=500.0,
+        tolerance=1e-4,
     ),
     "bernus2002": Recipe(
         "Bernus 2002 (human)",
         _names("GNa GNab GCa Gto GK GK1 KNaK KNCX"),
         _VOLTAGE_OUTPUTS,
         beats=10,
+        tolerance=1e-4,
         corrections=(
             "Its CellML file divides currents in A/F by 153.4 pF, and never fires; this does not.",
             "A slope in the calcium current's inactivation is −0.11; its CellML file has −11.",
@@ -51,7 +55,11 @@ BUNDLED = {
         ),
     ),
     "lr1991": Recipe(
-        "Luo–Rudy 1991 (guinea pig)", _names("GNa Gsi GK GK1 GKp Gb"), _VOLTAGE_OUTPUTS, beats=10
+        "Luo–Rudy 1991 (guinea pig)",
+        _names("GNa Gsi GK GK1 GKp Gb"),
+        _VOLTAGE_OUTPUTS,
+        beats=10,
+        tolerance=1e-4,
     ),
     "hund2004": Recipe(
         "Hund–Rudy 2004 (dog)",
@@ -61,3 +69,7 @@ BUNDLED = {
         corrections=("KSERCA scales the uptake alone; in its CellML file it scales the leak too.",),
     ),
 }
+
+
+def recipe_for(source: ModelSource) -> Recipe:
+    return BUNDLED.get(source.name, Recipe()) if source.text is None else Recipe()

@@ -30,23 +30,29 @@ def concentration(model: Model, role: str) -> Variable | None:
 
 
 def stimulus(model: Model, voltage: Variable) -> Variable | None:
-    """The last variable on the way from the pace or the clock to dV/dt that no state affects."""
+    """The last variable on the way from the pace or the clock to dV/dt that no state affects.
+
+    One that carries the whole stimulus is best, since ion balances may count it too.
+    """
     if labelled := model.with_role("stimulus_current", "membrane_stimulus_current"):
         return labelled
+    living = _downstream(model, model.states)
+    nearest_first = [name for name in _upstream(model, voltage) if name not in living]
     pace = model.with_role("pace")
     for source in [pace.name, model.time] if pace else [model.time]:
-        driven, living = {source}, set(model.states)
-        for name, variable in model.variables.items():
-            if not variable.is_state:
-                if living.intersection(variable.uses):
-                    living.add(name)
-                elif driven.intersection(variable.uses):
-                    driven.add(name)
-        for name in _upstream(model, voltage):
-            if name in driven and name != model.time:
-                return model.variables[name]
-    named = (model.variables[name] for name in _upstream(model, voltage))
+        driven = _downstream(model, [source])
+        found = [name for name in nearest_first if name in driven and name != model.time]
+        if found:
+            whole = (name for name in found if not _bypasses(model, source, name))
+            return model.variables[next(whole, found[0])]
+    named = (model.variables[name] for name in nearest_first)
     return next((v for v in named if re.fullmatch(r"i?(stim|app|st|ext)(ulus)?", _plain(v))), None)
+
+
+def _bypasses(model: Model, source: str, stimulus: str) -> bool:
+    """Whether `source` reaches some state's rate other than through `stimulus`."""
+    driven = set() if source == stimulus else _downstream(model, [source], stimulus)
+    return any(driven.intersection(model.variables[name].uses) for name in model.states)
 
 
 def own_pulse(
@@ -127,13 +133,22 @@ def _plain(variable: Variable) -> str:
 
 def _upstream(model: Model, variable: Variable) -> Iterable[str]:
     """The variables that its expression needs, nearest first."""
-    names = list(dict.fromkeys(variable.uses))
+    names, seen = [variable.name], {variable.name}
     for name in names:
-        if not model.variables[name].is_state:
-            names.extend(
-                used for used in dict.fromkeys(model.variables[name].uses) if used not in names
-            )
-    return names
+        if name == variable.name or not model.variables[name].is_state:
+            new = [used for used in dict.fromkeys(model.variables[name].uses) if used not in seen]
+            names += new
+            seen.update(new)
+    return names[1:]
+
+
+def _downstream(model: Model, sources: Iterable[str], barrier: str = "") -> set[str]:
+    """The sources and all that is computed from them, short of the states and the barrier."""
+    reached = set(sources)
+    for name, variable in model.variables.items():
+        if not variable.is_state and name != barrier and reached.intersection(variable.uses):
+            reached.add(name)
+    return reached
 
 
 def _edge(course: Node, after: int) -> float:

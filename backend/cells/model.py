@@ -54,6 +54,10 @@ class CellModel:
         self._fixed = file.equations(self._values).values
         potassium = self._find_potassium(choice)
 
+        self._states = [
+            _VOLTAGE_MV if name == self._voltage.name else graph.symbol(name)
+            for name in file.states
+        ]
         self.state_names = file.states
         self.variable_names = tuple(sorted(file.variables))
         self.citation = " ".join(file.meta.get("reference", "").split())
@@ -108,10 +112,7 @@ class CellModel:
         replacements[self._stimulus.name] = _PULSE / self._pulse_per_stimulus(replacements)
         equations = file.equations(replacements)
 
-        states = [
-            _VOLTAGE_MV if name == self._voltage.name else graph.symbol(name)
-            for name in file.states
-        ]
+        states = self._states
         rates = [
             rate * self._to_mV if name == self._voltage.name else rate
             for name, rate in equations.derivatives.items()
@@ -134,7 +135,7 @@ class CellModel:
         return {**silenced, **self._values, self._voltage.name: _VOLTAGE_MV / self._to_mV}
 
     def _pulse_per_stimulus(self, replacements: dict[str, Operand]) -> Node:
-        """The A/F that one unit of the stimulus variable is worth."""
+        """The A/F that one unit of the stimulus variable is worth, in the initial state."""
         equations = self._file.equations({**replacements, self._stimulus.name: _PULSE})
         (gain,) = differentiate([equations.derivatives[self._voltage.name]], _PULSE)
         if gain is graph.ZERO or _PULSE in graph.symbols_in([gain]):
@@ -142,7 +143,8 @@ class CellModel:
                 f"{self._stimulus.name} cannot be the stimulus: it is not a current that adds to "
                 f"the rate of change of {self._voltage.name}."
             )
-        return -gain * self._to_mV
+        start = dict(zip(self._states, self.initial, strict=True)) | {TIME_MS: 0.0}
+        return -graph.substitute([gain], start)[0] * self._to_mV
 
     def _checked_values(self, choice: CellChoice) -> dict[str, float]:
         values = {}
@@ -208,14 +210,10 @@ class CellModel:
         return None
 
     def _find_pulse(self, choice: CellChoice) -> tuple[float, float]:
-        start = {
-            graph.symbol(name): x for name, x in zip(self.state_names, self.initial, strict=True)
-        }
-        start |= {_VOLTAGE_MV: start[graph.symbol(self._voltage.name)], TIME_MS: 0.0}
-        gain = float(graph.evaluate([self._pulse_per_stimulus(self._replacements())], start)[0])
+        gain = self._pulse_per_stimulus(self._replacements()).value or 0.0
         own = finding.own_pulse(self._file, self._stimulus, self._values)
         level = own[0] if own else finding.paced_level(self._file, self._stimulus, self._values)
-        own_amplitude = None if level is None else float(f"{level * gain:.12g}")
+        own_amplitude = float(f"{level * gain:.12g}") if level and gain else None
         amplitude = own_amplitude if choice.amplitude is None else choice.amplitude
         if amplitude is None:
             raise InputError(

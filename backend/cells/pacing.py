@@ -9,6 +9,7 @@ from backend import limits
 from backend.cells import settling
 from backend.cells.beats import QUANTITIES, Beats
 from backend.cells.bench import Bench
+from backend.cells.curves import Curves
 from backend.cells.experiments import Pacing
 from backend.cells.planning import plain_pacing
 from backend.cells.study import OK, CellChoice, Study
@@ -17,6 +18,7 @@ from backend.records import Array, Record
 
 # One cell is cheap, and telling a slow drift from the solver's own error needs the digits.
 _TOLERANCE = 1e-7
+_CHUNK_SAMPLES = 100_000
 
 
 class PacedCell(Record, frozen=True):
@@ -80,8 +82,8 @@ def pace(
     )
     return PacedCell(
         times_ms=times,
-        voltage_mV=last.voltage.at(times[:, None])[:, 0],
-        calcium_uM=last.calcium.at(times[:, None])[:, 0] if bench.model.has_calcium else None,
+        voltage_mV=_sampled(last.voltage, times),
+        calcium_uM=_sampled(last.calcium, times) if bench.model.has_calcium else None,
         cell=study.cell,
         beats=pacing.beats,
         bcl_ms=pacing.bcl_ms,
@@ -98,6 +100,11 @@ def _sample_times(bcl_ms: float, dt_ms: float) -> Array:
         raise InputError(f"The time between samples is {dt_ms:g} ms; it must be above 0.")
     limits.require_at_most(bcl_ms / dt_ms, limits.PROTOCOL_SAMPLES, "The beat", "samples")
     return np.round(np.arange(max(1, math.ceil(bcl_ms / dt_ms - 1e-9))) * float(dt_ms), 9)
+
+
+def _sampled(curve: Curves, times: Array) -> Array:
+    chunks = np.array_split(times[:, None], 1 + len(times) // _CHUNK_SAMPLES)
+    return np.concatenate([curve.at(chunk)[:, 0] for chunk in chunks])
 
 
 def _output(beat: Beats, name: str) -> float | None:

@@ -4,12 +4,13 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import get_args
 
 from msgspec.structs import replace
 
 from backend import limits
 from backend.cells.beats import CALCIUM, QUANTITIES, VOLTAGE
-from backend.cells.bundled import BUNDLED, Recipe
+from backend.cells.bundled import Recipe, recipe_for
 from backend.cells.experiments import (
     Alternans,
     Experiment,
@@ -21,19 +22,19 @@ from backend.cells.experiments import (
 )
 from backend.cells.model import CellModel, cell_model
 from backend.cells.outputs import PRINCIPAL, offered
-from backend.cells.study import STATUS, CellChoice, CellDescription, Output, Study
+from backend.cells.study import STATUS, CellChoice, CellDescription, Output, Solver, Study
 from backend.errors import InputError, unknown_name
 from backend.models.choice import Distribution, LogNormal, ModelSource
 from backend.records import from_json, to_json
 
-DEFAULT_TOLERANCE = {"lanes": 1e-4, "cvode": 1e-6}
 MOST_BEATS = 100_000
 MOST_EXPERIMENTS = 50
-MOST_TRIALS = 200  # of one search or restitution curve
+MOST_INTERVALS = 50  # of a restitution curve
+MOST_TRIALS = 200  # in the descent to alternans
 
 
 def describe(choice: CellChoice) -> CellDescription:
-    model, recipe = cell_model(choice), _recipe(choice.source)
+    model, recipe = cell_model(choice), recipe_for(choice.source)
     return CellDescription(
         title=recipe.title or choice.source.name,
         citation=model.citation,
@@ -46,12 +47,12 @@ def describe(choice: CellChoice) -> CellDescription:
 
 
 def complete(study: Study) -> Study:
-    """The same study with nothing left open and every name in its usual spelling."""
-    model, recipe = cell_model(study.cell), _recipe(study.cell.source)
-    if study.solver not in DEFAULT_TOLERANCE:
-        raise unknown_name("solver", study.solver, DEFAULT_TOLERANCE)
-    tolerance = DEFAULT_TOLERANCE[study.solver] if study.tolerance is None else study.tolerance
-    _require_within(tolerance, 1e-10, 1e-2, "The tolerance")
+    """The same study with the model's defaults filled in, and every name in its usual spelling."""
+    model, recipe = cell_model(study.cell), recipe_for(study.cell.source)
+    if study.solver not in get_args(Solver):
+        raise unknown_name("solver", study.solver, get_args(Solver))
+    if study.tolerance is not None:
+        _require_within(study.tolerance, 1e-10, 1e-2, "The tolerance")
 
     parameters = _parameters(study, model, recipe)
     experiments = _experiments(study, model, recipe)
@@ -59,12 +60,12 @@ def complete(study: Study) -> Study:
     _require_unique([output.name for output in available], "Two outputs would be called")
     outputs = _outputs(study, available, recipe)
     _require_unique([*parameters, *outputs, STATUS], "Two columns would be called")
-    return Study(model.choice, parameters, experiments, outputs, study.solver, tolerance)
+    return Study(model.choice, parameters, experiments, outputs, study.solver, study.tolerance)
 
 
 def available_outputs(study: Study) -> tuple[Output, ...]:
     model = cell_model(study.cell)
-    experiments = _experiments(study, model, _recipe(study.cell.source))
+    experiments = _experiments(study, model, recipe_for(study.cell.source))
     return offered(experiments, model.has_calcium, list(model.ions))
 
 
@@ -99,11 +100,7 @@ def plain_pacing(study: Study, beats: int | None = None, bcl_ms: float | None = 
 
 
 def default_spread(source: ModelSource) -> LogNormal:
-    return LogNormal(1.0, _recipe(source).sd)
-
-
-def _recipe(source: ModelSource) -> Recipe:
-    return BUNDLED.get(source.name, Recipe()) if source.text is None else Recipe()
+    return LogNormal(1.0, recipe_for(source).sd)
 
 
 def _parameters(study: Study, model: CellModel, recipe: Recipe) -> dict[str, Distribution]:
@@ -190,7 +187,7 @@ def _check_settings(experiment: Experiment, pulse_ms: float) -> None:
             duration(experiment.duration_ms, 1, "The pause")
         case Restitution():
             intervals = experiment.intervals_ms
-            within(len(intervals), 2, MOST_TRIALS, "The number of diastolic intervals")
+            within(len(intervals), 2, MOST_INTERVALS, "The number of diastolic intervals")
             _require_unique([f"{ms:g} ms" for ms in intervals], "Two diastolic intervals are")
             for interval in intervals:
                 duration(interval, 0, "A diastolic interval")

@@ -50,7 +50,7 @@ class Study(Record, frozen=True):
     Attributes:
         parameters: The constants that are scaled, each with the distribution of its factor.
         outputs: Only the experiments that these need are run.
-        tolerance: The solver's relative tolerance.
+        tolerance: The solver's relative tolerance. None stays, and suits whichever solver.
     """
 
     cell: CellChoice = CellChoice()
@@ -98,7 +98,7 @@ class Population(Record, frozen=True):
     """The cells finished so far, a row each. A failed experiment leaves NaN in its outputs.
 
     Attributes:
-        study: Complete, with no default left open.
+        study: With the model's defaults filled in.
         indices: Each row's cell, counted from 0.
         scales: (cells, parameters)
         values: (cells, outputs)

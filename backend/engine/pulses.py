@@ -46,8 +46,8 @@ class Train:
         return replace(self, amplitude=amplitude, period_ms=period_ms)
 
     def most_steps(self, period_ms: Array | float) -> Array | float:
-        """After this many steps in one period, an integrator gives up."""
-        return 50_000 + 20 * period_ms
+        """After this many steps in one period, an integrator gives up. Recordings stay small."""
+        return 50_000 + (0 if self.record else 20) * period_ms
 
 
 @dataclass(frozen=True)

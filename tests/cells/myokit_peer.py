@@ -14,6 +14,9 @@ class MyokitCell:
     def __init__(self, choice, tolerance):
         self.found = cell_model(choice)
         self.model, _ = parse_myokit(choice.source.name, model_text(choice.source))
+        for name in self.found.conductances:  # Myokit can set only literals
+            constant = self.found.constants[name]
+            self.model.get(constant.variable).set_rhs(constant.value)
         self.simulation = myokit.Simulation(self.model)
         self.simulation.set_tolerance(tolerance, tolerance)
         self.initial = self.simulation.state()

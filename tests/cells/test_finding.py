@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from backend.cells.pacing import pace
 from backend.cells.planning import available_outputs, describe
+from backend.cells.population import simulate
 from backend.cells.study import CellChoice, Study
 from backend.errors import InputError
 from backend.models.reading import model_source
@@ -141,3 +143,18 @@ def test_a_file_whose_own_pulse_hyperpolarises_runs_and_says_so():
 def test_a_channel_model_is_no_cell():
     with pytest.raises(InputError, match="not a state"):
         describe(CellChoice(model_source(reference("rigs/models/wang-1997-ikr.mmt"))))
+
+
+def test_the_stimulus_is_the_variable_that_ion_balances_count_too():
+    text = PASSIVE.replace("c.V = -85", "c.V = -85\nc.Ki = 140").replace("+ i_stim)", "+ applied)")
+    text = text.replace("g_leak = ", "applied = 1 * i_stim\ndot(Ki) = -i_stim / 1000\ng_leak = ")
+    found = describe(toy(text))
+    assert found.study.cell.stimulus == "c.i_stim"
+    study = replace(found.study, outputs=("K_rest",))
+    assert simulate(study, np.ones((1, 1))).values[0] == pytest.approx(140 + 30 * 0.125)
+
+
+def test_a_stimulus_that_is_a_conductance_stays_one():
+    light = PASSIVE.replace("-125 * pace", "2 * pace * (V - 50)")
+    peak = pace(Study(toy(light)), beats=1).outputs["Vpeak"]
+    assert peak == pytest.approx(-85 + 135 * 2 / 2.01 * (1 - np.exp(-2.01)), abs=1e-3)
