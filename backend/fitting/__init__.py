@@ -1,0 +1,1 @@
+"""Fit a channel model to voltage-clamp recordings, and use the result."""

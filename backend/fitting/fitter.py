@@ -1,0 +1,194 @@
+"""Least squares on the logarithms of a channel's parameters.
+
+Starts from the prior descend on coarse bins, eight at a time. The best is polished on fine bins,
+whose means are then corrected by a simulation of every sample, so binning leaves no bias.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from backend.clamp.grid import Resolution
+from backend.clamp.responses import respond
+from backend.clamp.simulation import accurate_grid, require_finite
+from backend.engine.builder import LANES
+from backend.errors import InputError
+from backend.fitting.bins import bin_samples, outside_blanking
+from backend.fitting.descent import Cost, Space, descend_each, descend_one
+from backend.fitting.equations import NormalEquations
+from backend.fitting.intervals import uncertainty
+from backend.models.channels import Channel
+from backend.models.priors import log_sd, quantiles
+from backend.protocols.timeline import Timeline
+from backend.records import Array, Record
+
+MOST_STARTS = 64
+_LEAST_STARTS = 16
+_AGREEING = 4  # starts that must reach the best cost before the search ends early
+_SAME_COST = 0.01
+_LEAST_SPREAD = 0.1  # of starts, in ln: a prior from an earlier fit may be far narrower
+_TETHER_SD = 4.0  # in ln: holds only what the recording leaves free
+_NUMERICAL_NOISE = 1e-5  # of the peak current: no residual is taken to be smaller
+_SAMPLES_PER_PARAMETER = 10
+
+
+class Estimate(Record, frozen=True):
+    """Fitted values of `Channel.varied`.
+
+    Attributes:
+        half_widths: Of 95% intervals, in ln.
+        covariance: Of the logarithms.
+        inflation: How many times wider each SD is for the correlation of the residuals.
+        rmse: Outside the blanked samples, in the model's unit.
+        agreeing: How many of the `starts` reached this minimum.
+    """
+
+    names: tuple[str, ...]
+    values: Array
+    half_widths: Array
+    covariance: Array
+    inflation: Array
+    rmse: float
+    starts: int
+    agreeing: int
+    converged: bool
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        return dict(zip(self.names, self.values.tolist(), strict=True))
+
+    @property
+    def undetermined(self) -> tuple[str, ...]:
+        """Those unsure by a factor of 10, or of 2 even if the residuals were independent."""
+        too_wide = self.half_widths > np.minimum(math.log(10), math.log(2) * self.inflation)
+        return tuple(name for name, wide in zip(self.names, too_wide, strict=True) if wide)
+
+    @property
+    def intervals(self) -> dict[str, tuple[float, float] | None]:
+        """95% intervals; None where the recording does not determine the parameter."""
+        ends = np.sort(self.values * np.exp([-self.half_widths, self.half_widths]), axis=0)
+        return {
+            name: None if name in self.undetermined else (low, high)
+            for name, (low, high) in zip(self.names, ends.T.tolist(), strict=True)
+        }
+
+
+class Fitter:
+    """Fits any number of recordings that share a protocol and sample times, one at a time.
+
+    Args:
+        times_ms: Rising, on the timeline's clock, which runs on through sweeps.
+        blank_ms: Dropped after each jump; by default the channel's own.
+        with_prior: Weigh the channel's prior in, as the `precision` method assumes.
+    """
+
+    def __init__(
+        self,
+        channel: Channel,
+        timeline: Timeline,
+        times_ms: Array,
+        blank_ms: float | None = None,
+        with_prior: bool = False,
+    ) -> None:
+        self.channel, self._timeline = channel, timeline
+        self.blank_ms = channel.blank_ms if blank_ms is None else blank_ms
+        if not 0 <= self.blank_ms < math.inf:
+            raise InputError(f"The blanking time must be 0 ms or more, not {self.blank_ms:g}.")
+        self.kept = outside_blanking(timeline, times_ms, self.blank_ms)
+        self._kept_ms = times_ms[self.kept]
+        if len(self._kept_ms) < _SAMPLES_PER_PARAMETER * len(channel.varied):
+            raise InputError(
+                f"Only {len(self._kept_ms)} samples are left once {self.blank_ms:g} ms are dropped "
+                f"after each jump: too few to fit {len(channel.varied)} parameters."
+            )
+        priors = list(channel.prior().values())
+        prior_sd = np.array([log_sd(prior) for prior in priors])
+        centre = np.concatenate([quantiles(prior, np.array([0.5])) for prior in priors])
+        self._space = Space(centre, np.maximum(prior_sd, _LEAST_SPREAD))
+        self._tether = (prior_sd if with_prior else np.full(len(priors), _TETHER_SD)) ** -2.0
+        self._grid = accurate_grid(channel, timeline, times_ms)
+        self._fine = self._equations(step_mV=2.0, growth=0.1)
+
+    @cached_property
+    def _coarse(self) -> NormalEquations:
+        return self._equations(step_mV=12.0, growth=0.4)
+
+    def _equations(self, step_mV: float, growth: float) -> NormalEquations:
+        channel = self.channel
+        first_ms = min(channel.blank_ms, max(self.blank_ms, 0.1)) / 4
+        resolution = Resolution(step_mV, growth, first_ms, channel.system.has_only_gates)
+        return NormalEquations(channel, bin_samples(self._timeline, self._kept_ms, resolution))
+
+    def simulate(self, cell: Array) -> Array:
+        """The current at every sample, for values of `Channel.varied`."""
+        current = respond(self.channel, self._grid, cell.reshape(-1, 1)).current[:, 0]
+        require_finite(self.channel, current)
+        return current
+
+    def fit(self, current: Array, seed: int = 0, start: Array | None = None) -> Estimate:
+        """`current` has a value for each time. A `start` replaces the search from the prior."""
+        data, space, fine = current[self.kept], self._space, self._fine
+        least_variance = (_NUMERICAL_NOISE * float(np.abs(data).max())) ** 2
+        floor = least_variance * len(data)
+        starts = agreeing = 1
+        if start is None:
+            point, starts, agreeing = self._search(data, floor, np.random.default_rng(seed))
+        else:
+            point = space.points(start.ravel())
+
+        bins = fine.bins
+        fine.data[:] = bins.means(data)
+        pull = self._tether * space.spread**2 / len(bins.counts)
+        cost, tolerance = Cost(fine, space, pull, floor), 1e-3 / len(bins.counts)
+        point, _ = descend_one(cost, point, 100 * tolerance, limit=60)
+        cell = space.cells(point)
+        fine.data[:] += bins.means(data - self.simulate(cell)[self.kept]) - fine.rows(cell)[1]
+        point, converged = descend_one(cost, point, tolerance, limit=60)
+
+        cell = space.cells(point)
+        residuals = data - self.simulate(cell)[self.kept]
+        found = uncertainty(bins, fine.rows(cell)[0], residuals, self._tether, least_variance)
+        return Estimate(
+            self.channel.varied,
+            cell,
+            found.half_widths,
+            found.covariance,
+            found.inflation,
+            math.sqrt(residuals @ residuals / len(residuals)),
+            starts,
+            agreeing,
+            converged,
+        )
+
+    def _search(
+        self, data: Array, floor: float, rng: np.random.Generator
+    ) -> tuple[Array, int, int]:
+        """The best point, the number of starts, and how many of them reached it."""
+        coarse, size = self._coarse, len(self.channel.varied)
+        coarse.data[:] = coarse.bins.means(data)
+        # The prior keeps starts from straying to where the current no longer answers.
+        pull = np.full(size, 0.25 / len(coarse.data))
+        cost = Cost(coarse, self._space, pull, 1e4 * floor)
+        ends, costs = np.empty((0, size)), np.empty(0)
+        while len(costs) < MOST_STARTS:
+            starts = rng.standard_normal((LANES, size))
+            if not len(costs):
+                starts[0] = 0
+            found = descend_each(cost, self._scaled(starts), 0.03 * _SAME_COST, limit=60)
+            ends, costs = np.vstack([ends, found[0]]), np.append(costs, found[1])
+            agreeing = int((costs < costs.min() + _SAME_COST).sum())
+            if len(costs) >= _LEAST_STARTS and agreeing >= _AGREEING:
+                break
+        require_finite(self.channel, costs.min())
+        return ends[costs.argmin()], len(costs), agreeing
+
+    def _scaled(self, starts: Array) -> Array:
+        """Give each start the conductance at which its current is as large as the recording's."""
+        if self.channel.conductance:
+            coarse, space = self._coarse, self._space
+            own = coarse.sums(space.cells(starts)).curvature[:, -1, -1]
+            with np.errstate(all="ignore"):
+                shifts = 0.5 * np.log(coarse.data**2 @ coarse.bins.counts / own)
+            starts[:, -1] += np.nan_to_num(shifts, posinf=0, neginf=0) / space.spread[-1]
+        return starts
