@@ -15,7 +15,7 @@ import {
 } from "./plotting.mjs";
 import { clamp, firstAtLeast, numbers } from "./values.mjs";
 
-const GAP = 9;
+const GAP = 13;
 const TIME_AXIS_HEIGHT = 31;
 const MOST_NAMED_STATES = 10;
 const LEARNING_COLUMN_PIXELS = 4;
@@ -58,7 +58,7 @@ export class ResponseLanes {
     const sweeps = response?.sweeps.filter((sweep) => sweep.family === familyIndex) ?? [];
     if (!sweeps.length) return this.element.replaceChildren(...axis);
     const active = sweeps[Math.min(this.workspace.sweep, sweeps.length - 1)];
-    const [first, second] = (response.learning ? [0.42, 0.63] : [0.65, 1]).map((s) => s * bottom);
+    const [first, second] = (response.learning ? [0.42, 0.62] : [0.65, 1]).map((s) => s * bottom);
     this.element.replaceChildren(
       ...this.#current(response.traces, sweeps, active, [first, GAP]),
       ...this.#states(response.traces, active, [second, first + GAP]),
@@ -100,6 +100,7 @@ export class ResponseLanes {
         sweeps.map((sweep) => sweep !== active && trace(sweep, "other")),
         trace(active, "current"),
       ),
+      this.#caption(pixels[1], `The reference cell${band.length ? ", and 90% of the prior" : ""}`),
     ];
   }
 
@@ -122,10 +123,7 @@ export class ResponseLanes {
     return [
       ...axes(this.x, y, "States", 20),
       this.#marks(paths),
-      text(this.x.highPixel, pixels[1] - 4, [...legend, more ? ` and ${more} more` : ""], {
-        class: "legend",
-        "text-anchor": "end",
-      }),
+      this.#caption(pixels[1], [...legend, more ? ` and ${more} more` : ""]),
     ];
   }
 
@@ -165,8 +163,13 @@ export class ResponseLanes {
       box(x.lowPixel, x.highPixel, top, bottom, { class: "unusual" }),
       this.#marks(cells.flat()),
       laneTitle("Learnt", top, bottom),
+      this.#caption(top, "Darker where a parameter's precision grows faster"),
       ...labels,
     ];
+  }
+
+  #caption(top, content) {
+    return text(this.x.highPixel, top - GAP / 2, content, { class: "legend", "text-anchor": "end" });
   }
 
   #marks(...contents) {

@@ -36,14 +36,14 @@ export function withSweep(value, sweep, wanted) {
 
 const decoded = new WeakMap();
 
-/** The values of a list, or of an array of 64-bit floats as the server encodes it. */
+/** The values of a list, or of an array of floats as the server encodes it. */
 export function numbers(array) {
   if (Array.isArray(array)) return array;
   if (!decoded.has(array)) {
     const text = atob(array.base64);
     const bytes = new Uint8Array(text.length);
     for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
-    decoded.set(array, new Float64Array(bytes.buffer));
+    decoded.set(array, new (array.dtype === "<f4" ? Float32Array : Float64Array)(bytes.buffer));
   }
   return decoded.get(array);
 }

@@ -1,0 +1,169 @@
+"""The column beside the drawing: its live `precision` score, and its `paper` score on request."""
+
+from functools import lru_cache
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import Input, Output, State, callback, clientside_callback, dcc, html, set_props
+from dash.exceptions import PreventUpdate
+from msgspec.structs import replace
+
+from backend.errors import InputError
+from backend.information.live import live_learning, live_score
+from backend.information.scores import Comparison, Method, Score, ScoreRequest
+from backend.information.traces import draw_traces
+from backend.protocols.protocol import Protocol
+from backend.records import from_json, from_plain, to_json
+from components.alerts import error_alert, warning
+from components.cards import card
+from components.help import with_help
+from components.jobs import JobWatcher
+from components.turns import Turns
+from pages.designer import rig
+from pages.designer.scorecard import Scorecard
+from pages.designer.state import EDITOR, RIG, SETTINGS, announce, read_settings
+from tasks.kinds.score import KIND
+from tasks.service import jobs
+
+_METHOD = "designer-method"
+_PIN = "designer-pin"
+_COMPARE = "designer-compare"
+_REDIRECT = "designer-redirect"
+_LIVE_PANE = "designer-live"
+_PAPER_PANE = "designer-paper"
+_RESCORE = "designer-paper-again"
+_LIVE = Scorecard(_LIVE_PANE)
+_PAPER = Scorecard(_PAPER_PANE)
+_PAPER_JOB = JobWatcher(_PAPER_PANE, KIND, in_address=False)
+_TURNS = Turns()
+_METHODS_HELP = (
+    "Precision: how well would a fit to the whole noisy recording pin each parameter? It assumes "
+    "that the model is right, so real errors are larger: use it to rank. Paper: how much do the "
+    "current's three main shapes reveal, over a very wide prior (Jennings et al. 2024)?"
+)
+_SCORED = (
+    State(EDITOR.drawing, "data"),
+    State(EDITOR.pinned, "data"),
+    State(SETTINGS, "data"),
+)
+
+
+def layout() -> html.Aside:
+    tools = [
+        dmc.SegmentedControl(
+            id=_METHOD,
+            data=[{"value": name, "label": name.title()} for name in ("precision", "paper")],
+            value="precision",
+        ),
+        dmc.Button("Pin", id=_PIN, variant="default", px=10),
+        dmc.Button("Compare", id=_COMPARE, variant="default", px=10),
+    ]
+    again = dmc.Button("Score it again", id=_RESCORE, size="compact-xs", ml=6)
+    outdated = html.Div(warning(["The drawing has changed.", again]), className="designer-outdated")
+    progress = html.Div([_PAPER_JOB.layout(), outdated], className="designer-summary")
+    label: dict[str, Any] = {"aria-label": "Score"}
+    return html.Aside(
+        [
+            card(with_help("Score", _METHODS_HELP), None, tools=tools),
+            html.Div(_LIVE.layout(), id=_LIVE_PANE, className="live"),
+            html.Div([progress, *_PAPER.layout()], id=_PAPER_PANE, hidden=True),
+            dcc.Location(_REDIRECT, refresh="callback-nav"),
+        ],
+        className="designer-score",
+        **label,
+    )
+
+
+@callback(
+    Output(EDITOR.response, "data"),
+    Output(rig.LIMITS, "children"),
+    *_LIVE.outputs,
+    Input(EDITOR.drawing, "data"),
+    Input(EDITOR.pinned, "data"),
+    Input(SETTINGS, "data"),
+    Input(RIG, "value"),
+    prevent_initial_call=True,
+)
+def _score_live(data: Any, pinned: Any, chosen: Any, rig_name: str) -> tuple[Any, ...]:
+    drawing, settings = EDITOR.read(data), read_settings(chosen)
+    protocol = drawing.protocol
+    limits: list[html.Li] = []
+    with _TURNS.take(drawing.editor, drawing.revision):
+        try:
+            limits = rig.limits_used(protocol, rig_name)
+            traces = draw_traces(protocol, settings.channel, band=True)
+            score, learning = live_score(protocol, settings), live_learning(protocol, settings)
+            rival = pinned and _pinned_score(to_json({"protocols": [pinned], "settings": chosen}))
+        except InputError as error:
+            return EDITOR.answer(drawing, None), limits, *_LIVE.refuse(error)
+    return EDITOR.answer(drawing, traces, learning), limits, *_LIVE.show(score, rival)
+
+
+@lru_cache(maxsize=8)
+def _pinned_score(request_json: bytes) -> Score:
+    request = from_json(request_json, ScoreRequest)
+    return live_score(request.protocols[0], request.settings)
+
+
+clientside_callback(
+    "(_clicks, drawing, pinned) => (pinned ? null : drawing.protocol)",
+    Output(EDITOR.pinned, "data"),
+    Input(_PIN, "n_clicks"),
+    *_SCORED[:2],
+    prevent_initial_call=True,
+)
+clientside_callback(
+    "(pinned) => (pinned ? 'Unpin' : 'Pin')",
+    Output(_PIN, "children"),
+    Input(EDITOR.pinned, "data"),
+    prevent_initial_call=True,
+)
+clientside_callback(
+    "(method) => [method === 'paper', method !== 'paper']",
+    Output(_LIVE_PANE, "hidden"),
+    Output(_PAPER_PANE, "hidden"),
+    Input(_METHOD, "value"),
+    prevent_initial_call=True,
+)
+# A paper score is of the drawing as it was when it was asked for.
+for _state, _changes in (
+    ("current", [Input(_METHOD, "value"), Input(_RESCORE, "n_clicks")]),
+    ("outdated", [Input(store.component_id, "data") for store in _SCORED]),
+):
+    clientside_callback(
+        f"(...values) => (values.at(-1) === '{_state}' ? dash_clientside.no_update : '{_state}')",
+        Output(_PAPER_PANE, "className", allow_duplicate=True),
+        *_changes,
+        State(_PAPER_PANE, "className"),
+        prevent_initial_call=True,
+    )
+
+
+def _request(method: Method, drawing: Any, pinned: Any, settings: Any) -> ScoreRequest:
+    protocols = [EDITOR.read(drawing).protocol]
+    if pinned:
+        rival = from_plain(pinned, Protocol)
+        protocols.append(replace(rival, name=f"{rival.name} (pinned)"))
+    return ScoreRequest(tuple(protocols), replace(read_settings(settings), method=method))
+
+
+@_PAPER_JOB.starts(Input(_RESCORE, "n_clicks"), Input(_METHOD, "value"), *_SCORED, reuse=True)
+def _request_paper(_clicks: int, method: Method, *scored: Any) -> ScoreRequest:
+    if method != "paper":
+        raise PreventUpdate
+    return _request(method, *scored)
+
+
+@_PAPER_JOB.draws(*_PAPER.outputs)
+def _draw_paper(_request: ScoreRequest, result: Comparison) -> tuple[Any, ...]:
+    drawn, *rivals = (scored and scored.score for scored in result.protocols)
+    return _PAPER.show(drawn, *rivals) if drawn else _PAPER.waiting()
+
+
+@callback(Input(_COMPARE, "n_clicks"), State(_METHOD, "value"), *_SCORED, prevent_initial_call=True)
+def _open_in_compare(_clicks: int, method: Method, *scored: Any) -> None:
+    try:
+        job = jobs().submit(KIND, _request(method, *scored), reuse=True)
+        set_props(_REDIRECT, {"href": jobs().status(job).url})
+    except InputError as error:
+        announce(error_alert(error))

@@ -1,0 +1,130 @@
+"""The cards that show a drawing's score beside the pinned protocol's, by either method."""
+
+import math
+from typing import Any
+
+from dash import Output, html
+
+from backend.information.scores import Score
+from components.alerts import error_alert, notices
+from components.cards import figure_card, table_card
+from components.figures import Figure, empty_figure
+from components.frame import stat, stat_row
+from components.help import GLOSSARY
+from components.information import NO_INFORMATION, cmi_heat_maps, mi_heat_map, relative_error
+from components.tables import Cell, Column, data_table, format_number
+
+_NAMES = ("Drawn", "Pinned")
+_MI_ROW_SHARE = 0.12  # of the heat maps' height
+
+
+class Scorecard:
+    """`outputs` take what `show`, `waiting` or `refuse` returns."""
+
+    def __init__(self, name: str) -> None:
+        self._summary, self._table, self._maps = (
+            f"{name}-{n}" for n in ("summary", "table", "maps")
+        )
+        self.outputs = (
+            Output(self._summary, "children"),
+            Output(self._table, "children"),
+            Output(self._maps, "figure"),
+        )
+
+    def layout(self) -> list[Any]:
+        return [
+            html.Div(self.waiting()[0], id=self._summary, className="designer-summary"),
+            table_card(
+                self._table,
+                "Error on each parameter",
+                "√EEV: lower is better, and the tint marks the weak spots.",
+            ),
+            figure_card(
+                self._maps,
+                "Information",
+                "High MI is good. High CMI is a pair that a fit confuses.",
+                height=190,
+            ),
+        ]
+
+    @staticmethod
+    def show(score: Score, pinned: Score | None = None) -> tuple[Any, Any, Figure]:
+        summary = [stat_row([_worst(score), _against(score, pinned)]), notices(score.notes)]
+        return summary, _errors(score, pinned), _heat_maps(score, pinned)
+
+    @staticmethod
+    def waiting() -> tuple[Any, Any, Figure]:
+        return stat_row(stat("Worst relative error", "…")), None, empty_figure("Computing…")
+
+    @staticmethod
+    def refuse(error: Exception) -> tuple[Any, Any, Figure]:
+        return error_alert(error), None, empty_figure("No score")
+
+
+def _worst(score: Score) -> html.Div:
+    name = score.parameters[score.eev.index(score.s4)]
+    detail = f"on {name} of {score.model} · S4 {format_number(score.s4, 2)}"
+    return stat("Worst relative error", relative_error(score.s4).text, detail)
+
+
+def _against(score: Score, pinned: Score | None) -> html.Div:
+    if pinned is None:
+        detail = f"S2 {format_number(score.s2)} · S3 {format_number(score.s3)}"
+        return stat("Mean MI less mean CMI, S1", f"{format_number(score.s1)} nat", detail)
+    detail = f"which leaves {relative_error(pinned.s4).text}"
+    return stat(f"Against {pinned.name}", _change(score.s4, pinned.s4).text, detail)
+
+
+def _change(eev: float | None, pinned: float | None) -> Cell:
+    """The ratio of relative errors, in words."""
+    if not eev or not pinned:
+        return Cell(None, "same" if eev == pinned else "worse" if pinned else "better")
+    ratio = math.sqrt(eev / pinned)
+    factor = format_number(max(ratio, 1 / ratio))
+    if factor == "1.00":
+        return Cell(ratio, "same")
+    return Cell(ratio, f"{factor}× {'better' if ratio < 1 else 'worse'}", best=ratio < 1)
+
+
+def _errors(score: Score, pinned: Score | None) -> html.Div:
+    errors = list(map(relative_error, score.eev, score.eev_error))
+    for cell, eev in zip(errors, score.eev, strict=True):
+        cell.shade = 1.0 if eev is None else round(math.sqrt(eev / max(filter(None, score.eev))), 2)
+    columns: dict[str, list[Any]] = {"√EEV": errors}
+    if pinned:
+        columns["Pinned"] = list(map(relative_error, pinned.eev))
+        columns["Change"] = list(map(_change, score.eev, pinned.eev))
+    else:
+        columns["EEV"] = [
+            Cell(eev, format_number(eev) if eev else NO_INFORMATION) for eev in score.eev
+        ]
+        columns["MI (nat)"] = list(score.mi)
+    titles = [Column(title, GLOSSARY.get(title.strip("√").split()[0])) for title in columns]
+    rows = list(zip(score.parameters, *columns.values(), strict=True))
+    return data_table(["Parameter", *titles], rows, label="Error on each parameter", max_height=240)
+
+
+def _heat_maps(score: Score, pinned: Score | None) -> Figure:
+    """MI above CMI in one figure, since each figure costs the browser time after every edit."""
+    scores = [score, pinned] if pinned else [score]
+    upper = mi_heat_map(_NAMES[: len(scores)], scores)
+    lower = cmi_heat_maps(_NAMES[:1], [score])
+    edge = 1 - _MI_ROW_SHARE * len(scores)
+    strip, triangle = upper["layout"], lower["layout"]
+    del triangle["grid"]
+    triangle["xaxis"]["range"] = strip["xaxis"]["range"]  # so that their columns line up
+    triangle["yaxis"]["domain"] = [0, edge - 0.04]
+    triangle["coloraxis"]["colorbar"] |= {"y": 0, "yanchor": "bottom", "len": edge - 0.04}
+    label = {"text": "MI<br>(nat)", "xref": "paper", "yref": "y2 domain", "x": 1.02, "y": 0.5}
+    triangle |= {
+        "xaxis2": strip["xaxis"] | {"anchor": "y2"},
+        "yaxis2": strip["yaxis"] | {"anchor": "x2", "domain": [edge, 1]},
+        "coloraxis2": strip["coloraxis"] | {"showscale": False},
+        "annotations": [label | {"xanchor": "left", "font": {"size": 10}}],
+        "margin": {"l": 50, "r": 58, "t": 20, "b": 20, "autoexpand": False},
+        "showlegend": False,
+        "meta": {"csv": [*strip["meta"]["csv"], [], *triangle["meta"]["csv"]]},
+    }
+    upper["data"][0]["coloraxis"] = "coloraxis2"
+    lower["data"] += [trace | {"xaxis": "x2", "yaxis": "y2"} for trace in upper["data"]]
+    return lower
