@@ -16,7 +16,7 @@ from backend import limits
 from backend.protocols.timeline import JUMP_MV, SAME_TIME_MS, Piece, Timeline
 from backend.records import Array
 
-_SHORTEST_STEP_MS = 1e-9  # in place of 0, at a sample that falls on a jump
+_SHORTEST_STEP_MS = 1e-18  # in place of 0, at a sample that falls on a jump
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,9 @@ def power_normal(rows: Array, rng: np.random.Generator) -> Array:
         z = powered(values, exponent)
         return float(np.mean(z * z * z) ** 2 + (np.mean((z * z) ** 2) - 3) ** 2)
 
+    # A power thins out the values near 0, so scores of both signs have their median put there.
+    has_both_signs = rows.min(axis=1) * rows.max(axis=1) < 0
+    rows = rows - (np.median(rows, axis=1) * has_both_signs)[:, None]
     best = [minimize_scalar(misfit, bounds=(0.02, 2), args=(row,)).x for row in rows]
     normal = np.array([powered(row, exponent) for row, exponent in zip(rows, best, strict=True)])
     return normal + 1e-4 * rng.standard_normal(rows.shape)

@@ -84,10 +84,13 @@ class Channel:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        held = ", ".join(self.structure.held)
-        return (
-            (f"These states are no gates, and keep their initial values: {held}.",) if held else ()
-        )
+        lists = {
+            "These states are not gates, and keep their initial values": self.structure.held,
+            "These constants are not parameters, so their priors are unused": [
+                name for name in self.choice.prior if name not in self.varied
+            ],
+        }
+        return tuple(f"{lead}: {', '.join(names)}." for lead, names in lists.items() if names)
 
     def prior(self, method: Literal["paper", "precision"] = "precision") -> dict[str, Distribution]:
         """For each of `varied`."""
