@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import shutil
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -61,6 +62,8 @@ def writing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         partial = target.with_name(f".{uuid.uuid4().hex}.partial")
         try:
             with partial.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, partial)  # a private file stays private
                 yield file
             partial.replace(target)
         finally:

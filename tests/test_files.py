@@ -36,6 +36,13 @@ def test_missing_places_are_named(tmp_path):
         files.write_bytes(tmp_path / "absent" / "a.csv", b"")
 
 
+def test_a_rewritten_file_keeps_its_permissions(tmp_path):
+    path = tmp_path / "a.csv"
+    path.touch(0o600)
+    files.write_bytes(path, b"new")
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", 0o600)
+
+
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     path = tmp_path / "a.csv"
     files.write_bytes(path, b"old")

@@ -67,7 +67,7 @@ class Body:
     def _full_grid(self, block: str, is_worded: Array) -> Array | None:
         """The quick way, for a block of whole rows with text only in the columns expected."""
         delimiter, headings = self.layout.delimiter, self.layout.headings
-        if is_worded.any() and any(mark in block for mark in ('"', "#", "`", "% ", "//")):
+        if is_worded.any() and any(mark in block for mark in '"#`%'):
             return None  # quoted text and remarks need a closer look
         if self.layout.decimal == "comma":
             if delimiter == "," or "." in block or is_worded.any():
@@ -100,9 +100,12 @@ class Body:
         if mark := self.layout.delimiter:
             if block.endswith(mark + "\n"):
                 yield block.replace(mark + "\n", "\n").split("\n")
-            for gap in (mark + mark, mark + mark, mark + "\n", "\n" + mark):
-                block = block.replace(gap, gap[0] + "nan" + gap[1])
-            yield block.split("\n")
+            codes = np.frombuffer(block.encode(), np.uint8)
+            is_mark = codes == ord(mark)
+            is_end = is_mark | (codes == ord("\n"))
+            gaps = np.flatnonzero(is_end[:-1] & is_end[1:] & (is_mark[:-1] | is_mark[1:])) + 1
+            filled = np.insert(codes, gaps.repeat(3), np.tile(list(b"nan"), len(gaps)))
+            yield filled.tobytes().decode().split("\n")
 
     def _rows(self, first_line: int, block: str) -> Iterator[tuple[int, list[str]]]:
         line = 0

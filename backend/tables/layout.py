@@ -19,7 +19,7 @@ _HEAD_CELLS = 1500
 _DELIMITERS = ("\t", ";", "|", ",", None)
 _SPACED_CELL = re.compile(r'"([^"]*)"|((?:^[#%] +)?\S+(?: [(\[]\S{0,20}[)\]])?)')
 # Not every "#": a spreadsheet's errors, such as #REF!, are cells.
-_REMARK = re.compile(r"\s*(?:#(?![A-Z][A-Z/0]+[!?]?(?:\W|$))|```|% |// )")
+_REMARK = re.compile(r"\s*(?:#(?![A-Z][A-Z/0]+[!?]?(?:\W|$))|```|% )")
 
 
 @dataclass(frozen=True)

@@ -106,6 +106,11 @@ def test_a_user_list_of_sweep_intervals():
     assert timeline.sweep_starts_ms.tolist() == [0, 1000, 3000]
 
 
+def test_json_with_too_many_values_is_refused_before_it_is_decoded():
+    with pytest.raises(InputError, match="values; the limit is 20,000,000"):
+        read_protocol("p.json", b'{"format": [' + b"0," * 20_000_001)
+
+
 def test_trains_and_user_lists_in_abf_1():
     data = bytearray(reference("rigs/axon/abf-v1.abf").read_bytes())
     fields = {2308: ("h", 3), 2136: ("i", 200), 2216: ("i", 50), 3360: ("h", 1), 3368: ("h", 21)}

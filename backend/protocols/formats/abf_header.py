@@ -125,7 +125,7 @@ def _version_1(file: _Bytes) -> AbfHeader:
         interval_ms=interval_us * channels / 1000,
         start_to_start_ms=file.one(178, "f") * 1000,
         epoch_slots=10,
-        alternates=version >= 1.8 and bool(file.one(5826, "h")),
+        alternates=version >= 1.8 and bool(file.one(5876, "h")),
         outputs=[_output_1(file, output) for output in range(2)],
     )
 
@@ -142,7 +142,7 @@ def _output_1(file: _Bytes, output: int) -> Output:
         holding=own(1394, "f")[0],
         source=own(2300, "h")[0] if own(2296, "h")[0] else 0,
         keeps_last_level=bool(own(2304, "h")[0]),
-        has_presweep_pulses=bool(own(3260, "h")[0]),
+        has_presweep_pulses=bool(own(3260, "h")[0] or own(4456, "h")[0]),
         epochs=list(map(Epoch, range(10), *fields)),
         # Here every list has a slot, used or not, so the flag is all there is to go by.
         user_lists=[user_list] if own(3360, "h")[0] else [],

@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 import msgspec
 import numpy as np
 
-from backend import files
+from backend import files, limits
 from backend.errors import InputError
 from backend.protocols.formats import abf, abf_header, atf, mmt, nanion_eph, nanion_export, native
 from backend.protocols.formats.tabular import read_tabular
@@ -81,6 +81,8 @@ def _reader(file_name: str, data: bytes) -> Reader:
 
 
 def _require_json(file_name: str, data: bytes) -> None:
+    # A time and a voltage for each sample. Decoded, a value takes many times its text's room.
+    limits.require_at_most(data.count(b","), 2 * limits.PROTOCOL_SAMPLES, file_name, "values")
     try:
         msgspec.json.decode(data.decode(), type=msgspec.Raw)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

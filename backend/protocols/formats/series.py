@@ -50,10 +50,10 @@ def sampled_parts(times_ms: Array, voltages_mV: Array) -> list[Part]:
 def joined_parts(times_ms: Array, voltages_mV: Array) -> list[Part]:
     """Straight lines from point to point. A time given twice is a jump."""
     check_voltages(voltages_mV)
-    cuts = [0, *(np.flatnonzero(np.diff(times_ms) == 0) + 1).tolist(), len(times_ms)]
-    limits.require_at_most(len(cuts) - 1, limits.PROTOCOL_SEGMENTS, "The protocol", "segments")
+    jumps = np.flatnonzero(np.diff(times_ms) == 0) + 1
+    limits.require_at_most(len(jumps) + 1, limits.PROTOCOL_SEGMENTS, "The protocol", "segments")
     parts: list[Part] = []
-    for first, last in pairwise(cuts):
+    for first, last in pairwise([0, *jumps.tolist(), len(times_ms)]):
         times, voltages = times_ms[first:last] - times_ms[first], voltages_mV[first:last]
         if len(times) > 1 and voltages.min() == voltages.max():
             parts.append(Line(times[-1], voltages[0], voltages[0]))
