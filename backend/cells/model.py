@@ -255,7 +255,9 @@ class CellModel:
             telling = uses[short] == 1 and not _VAGUE_NAME.fullmatch(short)
             name = variable.short_name if telling else variable.name
             unit = variable.unit.text if variable.unit else ""
-            constants[name] = Constant(name, variable.name, self._value(variable), unit)
+            constants[name] = Constant(
+                name, variable.name, self._value(variable), unit, variable.description
+            )
         return tuple(constants)[: len(found)], constants
 
     def _value(self, variable: Variable) -> float:

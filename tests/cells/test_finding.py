@@ -79,6 +79,13 @@ def test_a_passive_cell_follows_its_exact_solution_in_any_units(text, solver):
     assert paced.outputs["APD"] == pytest.approx(1 + 100 * np.log(10) - activation, abs=0.01)
 
 
+def test_a_bundled_model_describes_its_parameters_and_corrections():
+    found = describe(CellChoice(model_source("bernus2002")))
+    assert {c.name: c.description for c in found.constants}["GK1"] == "Inward rectifier conductance"
+    assert "Bernus" in found.citation
+    assert any("96485" in note for note in found.notes)
+
+
 def test_calcium_may_be_computed_from_states():
     outputs = pace(Study(toy(PASSIVE_SI)), beats=1).outputs
     assert outputs["Ca_dia"] == pytest.approx(0.1)
