@@ -194,7 +194,7 @@ def _is_playable(protocol: Protocol) -> bool:
 
 def write_eph(protocol: Protocol, timeline: Timeline, interval_ms: float) -> Draft:
     nearest = nearest_eph(protocol, timeline)
-    joined = "Its sweeps differ by more than a fixed rise in levels, so they are joined into one."
+    joined = "The rig cannot vary sweeps in this way, so they and their rests are joined into one."
     if nearest.protocol is None:
         raise Inexact(
             f"An .eph file holds {SEGMENTS} segments, and this protocol needs {nearest.segments:,}."
