@@ -124,6 +124,10 @@ class ProtocolEditor:
         """
         self._tell(message, drawing=_for_browser(protocol, locked), saved_as=saved_as)
 
+    def mark_saved(self, name: str) -> None:
+        """From any callback: give the drawing the name that it has just been saved under."""
+        self._tell("Saved.", saved_as=name)
+
     def say(self, message: str, *, is_refusal: bool = False) -> None:
         """From any callback: put a sentence in the line under the drawing."""
         self._tell(message, is_refusal)

@@ -82,6 +82,9 @@ class Editor {
   receive({ drawing, message, saved_as }) {
     const { workspace } = this;
     if (drawing && !workspace.attempt(() => workspace.open(withLocks(drawing)))) return;
+    if (!drawing && saved_as && saved_as !== workspace.committed.name) {
+      workspace.commit({ ...workspace.committed, name: saved_as });
+    }
     if (saved_as) this.#nameInAddress(saved_as);
     if (message) workspace.say(message.text, message.is_refusal);
   }

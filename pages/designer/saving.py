@@ -102,17 +102,16 @@ def _ask_for_name(_clicks: int, drawing: Any) -> None:
     prevent_initial_call=True,
 )
 def _save(_save: int, _enter: int, _replace: int, name: str, data: Any, settings: Any) -> None:
-    drawing = EDITOR.read(data)
-    protocol = replace(drawing.protocol, name=(name or "").strip())
+    protocol = replace(EDITOR.read(data).protocol, name=(name or "").strip())
     try:
         save_protocol(protocol, replace=ctx.triggered_id == _REPLACE)
     except NameTaken as error:
-        _show_outcome(warning(error), may_replace=True)
+        _show_outcome(warning(str(error)), may_replace=True)
         return
     except InputError as error:
         _show_outcome(error_alert(error))
         return
-    EDITOR.replace(protocol, drawing.locked, message="Saved.", saved_as=protocol.name)
+    EDITOR.mark_saved(protocol.name)
     for select in (_OPEN, APPENDABLE):
         set_props(select, {"data": stored_protocols()})
     _show_outcome(_links(protocol.name, read_settings(settings)))

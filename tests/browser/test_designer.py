@@ -86,6 +86,9 @@ def test_the_score_and_current_follow_an_edit(drawing, page, accessibility_fault
     expect(page.get_by_text("The drawing has changed")).to_be_visible()
     page.reload()
     expect(page.get_by_role("button", name="Unpin")).to_be_visible()
+    drawing.click("Compare")
+    expect(page.get_by_role("heading", name="Compare", level=1)).to_be_visible()
+    expect(page.locator(".job-bar")).to_contain_text("staircase, staircase (pinned)")
 
 
 def test_a_late_answer_never_replaces_a_newer_score(drawing, page):
