@@ -40,14 +40,13 @@ _OPTIONS = [
 
 
 def cell_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Besides `beats` and `bcl_ms`, the command gets the keywords that `study_from` takes."""
+    """The command gets `beats`, `bcl_ms` and `block`, and the keywords of `study_from`."""
     return reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), command)
 
 
 def study_from(
     model: str,
     *,
-    block: tuple[str, ...],
     values: tuple[str, ...],
     solver: Any,
     tolerance: float | None,
@@ -55,15 +54,13 @@ def study_from(
     outputs: tuple[str, ...] | None = None,
     **corrections: Any,
 ) -> "Study":
-    from backend.cells.requests import under_drug
     from backend.cells.study import Study
     from ionsight.api.cells import cell
 
     choice = cell(model, values=options.assignments(values), **corrections)
     if choice.source.text is not None:
         _show_findings(choice)
-    study = Study(choice, None, experiments, outputs, solver, tolerance)
-    return under_drug(study, options.assignments(block))
+    return Study(choice, None, experiments, outputs, solver, tolerance)
 
 
 def _show_findings(choice: "CellChoice") -> None:

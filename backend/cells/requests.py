@@ -36,6 +36,7 @@ def population_request(
     sd: float | None = None,
     beats: int | None = None,
     bcl_ms: float | None = None,
+    block: Mapping[str, float] | None = None,
 ) -> PopulationRequest:
     if scales is not None and (cells is not None or sd is not None):
         raise InputError("Give either scale factors, or a number of cells and a spread; not both.")
@@ -49,7 +50,8 @@ def population_request(
     if beats is not None or bcl_ms is not None:
         plain = plain_pacing(replace(study, outputs=None), beats, bcl_ms)
         study = replace(plain, outputs=study.outputs or plain.outputs)
+    study = complete(under_drug(study, block))
     if scales is not None:
-        return PopulationRequest(complete(study), len(scales), scales=scales)
-    request = PopulationRequest(complete(study), seed=seed)
+        return PopulationRequest(study, len(scales), scales=scales)
+    request = PopulationRequest(study, seed=seed)
     return request if cells is None else replace(request, cells=cells)

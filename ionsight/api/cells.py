@@ -123,7 +123,7 @@ def population(
         tolerance=tolerance,
     )
     request = population_request(
-        under_drug(study, block),
+        study,
         cells=cells,
         seed=seed,
         scales=_given_scales(scales),
@@ -131,6 +131,7 @@ def population(
         sd=sd,
         beats=beats,
         bcl_ms=bcl_ms,
+        block=block,
     )
     result = run_job(KIND, request, workers=workers, broker=broker, on_progress=on_progress)
     frame = pd.DataFrame(columns(result))

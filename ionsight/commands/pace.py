@@ -25,6 +25,7 @@ def pace(
     as_json: bool,
     beats: int | None,
     bcl_ms: float | None,
+    block: tuple[str, ...],
     **settings: Any,
 ) -> None:
     """Pace one cell and write its last beat.
@@ -33,9 +34,11 @@ def pace(
     time_ms from the stimulus, voltage_mV, and calcium in µM.
     """
     from backend.cells import pacing
+    from backend.cells.requests import under_drug
     from backend.tables import write_csv
 
-    paced = pacing.pace(study_from(model, **settings), beats, bcl_ms, dt_ms)
+    study = under_drug(study_from(model, **settings), options.assignments(block))
+    paced = pacing.pace(study, beats, bcl_ms, dt_ms)
     write_csv(output, paced.columns())
     if as_json:
         fields = ("beats", "bcl_ms", "outputs", "status", "apd_rule", "period", "settled")

@@ -42,6 +42,7 @@ def population(
     broker: str | None,
     beats: int | None,
     bcl_ms: float | None,
+    block: tuple[str, ...],
     answers: dict[str, str],
     **settings: Any,
 ) -> None:
@@ -73,6 +74,7 @@ def population(
         sd=sd,
         beats=beats,
         bcl_ms=bcl_ms,
+        block=options.assignments(block),
     )
     output.parent.stat()  # a missing folder should show now, not after the run
     with progress_bar("Simulating") as on_progress:

@@ -33,6 +33,11 @@ def test_a_drug_prolongs_the_action_potential(cli, out):
     smaller = ionsight.population("lr1991", scales={"GK": [0.7]}, beats=10)
     assert drugged["outputs"]["APD"] == pytest.approx(smaller.APD[0], abs=0.2)
     assert smaller.APD[0] > 380
+    for pacing in (["--beats", 10], []):
+        cli(
+            "population", "lr1991", "--cells", 1, "--sd", 0, "--block", "GK=0.3", *pacing, "-o", out
+        )
+        assert pd.read_csv(out).APD[0] == pytest.approx(smaller.APD[0])
 
 
 def test_an_uploaded_model_shows_what_was_found(cli, tmp_path, out):
