@@ -8,10 +8,22 @@ from backend.cache import fingerprint
 from backend.engine import graph
 from backend.engine.derivatives import differentiate, jacobian
 from backend.engine.graph import Node
-from backend.engine.rodas import rodas_step
 from backend.engine.sparse import SparseLU
 
 VOLTAGE = graph.symbol("(voltage)")  # in mV
+
+# The L-stable methods of Alexander (1977), SIAM J Numer Anal 14: 1006, as γ and, for each stage,
+# its time and the weights of the earlier stages' increments. A chain is linear, so a stage is one
+# solve, and at a fixed voltage all stages share their factors.
+_SECOND_ORDER = (1 - 0.5**0.5, ((1 - 0.5**0.5, ()), (1.0, (1 + 2**0.5,))))
+_THIRD_ORDER = (
+    0.435866521508459,
+    (
+        (0.435866521508459, ()),
+        (0.717933260754229, (0.647140180139521,)),
+        (1.0, (3.72932966244457, -1.47834976738851)),
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -43,18 +55,28 @@ class Block:
         """The states after a step in which the voltage moves in a straight line."""
         if self.is_gate:
             return [self._advance_gate(step_ms, start_mV, end_mV)]
-        rise = end_mV - start_mV
+        stages: list[list[Node]] = []
+        gamma, tableau = _THIRD_ORDER if start_mV is end_mV else _SECOND_ORDER
+        for fraction, weights in tableau:
+            known = [
+                state
+                + graph.total(
+                    w * (stage[n] - state) for w, stage in zip(weights, stages, strict=True)
+                )
+                for n, state in enumerate(self.states)
+            ]
+            voltage = end_mV if fraction == 1 else start_mV + fraction * (end_mV - start_mV)
+            stages.append(self._implicit_euler(known, gamma * step_ms, voltage))
+        return stages[-1]
 
-        def slopes(fraction: float, states: Sequence[Node]) -> list[Node]:
-            voltage = end_mV if fraction == 1 else start_mV + fraction * rise
-            at_stage = dict(zip(self.states, states, strict=True))
-            return graph.substitute(self.slopes, at_stage | {VOLTAGE: voltage})
-
-        at_start = graph.substitute(self.slopes, {VOLTAGE: start_mV})
-        in_time = [slope * (rise / step_ms) for slope in differentiate(at_start, start_mV)]
-        return rodas_step(
-            slopes, self.states, step_ms, jacobian(at_start, self.states), in_time
-        ).end
+    def _implicit_euler(self, start: Sequence[Node], step_ms: Node, voltage: Node) -> list[Node]:
+        slopes = graph.substitute(self.slopes, {VOLTAGE: voltage})
+        sources = graph.substitute(slopes, dict.fromkeys(self.states, graph.ZERO))
+        matrix = {index: -rate for index, rate in jacobian(slopes, self.states).items()}
+        for n in range(len(start)):
+            matrix[n, n] = matrix.get((n, n), graph.ZERO) + 1 / step_ms
+        right = [x / step_ms + source for x, source in zip(start, sources, strict=True)]
+        return SparseLU(matrix, len(start)).solve(right)
 
     def _advance_gate(self, step_ms: Node, start_mV: Node, end_mV: Node) -> Node:
         """Exact at a fixed voltage, and otherwise of second order however fast the gate is.

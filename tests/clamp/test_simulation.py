@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from myokit.formats.python import NumPyExpressionWriter
 from sksundae.cvode import CVODE
 
 import ionsight
@@ -27,8 +28,7 @@ def bundled(name):
 def myokit_function(model, expressions):
     """f(V, *states), written by Myokit with every other variable inlined."""
     inputs = [model.label("membrane_potential"), *model.states()]
-    writer = myokit.numpy_writer()
-    writer = type(writer)()
+    writer = NumPyExpressionWriter()
     writer.set_lhs_function(lambda lhs: lhs.var().name())
     bodies = [writer.ex(e.clone(expand=True, retain=inputs)) for e in expressions]
     # V is moved off round numbers, where some of the models are 0/0.
@@ -86,12 +86,13 @@ def test_library_currents_agree_with_cvode(name, protocol):
 
 
 levels, durations = st.floats(-120, 60), st.floats(0.5, 60)
+waves = st.builds(Wave, st.floats(1, 30), st.floats(1, 90))
 segments = st.one_of(
     st.builds(Step, durations, levels),
     st.builds(Ramp, durations, levels),
-    st.builds(Sines, durations, levels, st.tuples(st.builds(Wave, st.floats(1, 30), st.floats(1, 90)))),
+    st.builds(Sines, durations, levels, st.tuples(waves)),
     st.builds(Polyline, st.just((0, 1, 3, 50)), st.tuples(levels, levels, levels, levels)),
-)  # fmt: skip
+)
 
 
 @given(st.sampled_from(sorted(BUNDLED)), st.lists(segments, min_size=1, max_size=3))
