@@ -14,14 +14,33 @@ if _INSTALLED_APP.is_dir():
     sys.path.insert(0, str(_INSTALLED_APP))
 
 _EXPORTS = {
-    "backend.errors": ["InputError"],
+    # Verbs
     "ionsight.api.channels": ["score", "simulate"],
     "ionsight.api.protocols": ["convert", "load_protocol"],
     "ionsight.api.search": ["optimise"],
     "ionsight.api.fitting": ["fit"],
-    "ionsight.api.cells": ["pace", "population"],
+    "ionsight.api.cells": ["cell", "describe_cell", "pace", "population"],
     "ionsight.api.regression": ["regress", "infer"],
     "ionsight.api.server": ["serve", "rerun"],
+    # What they take
+    "backend.protocols.protocol": ["Family", "Protocol"],
+    "backend.protocols.segments": [
+        "Increment",
+        "Polyline",
+        "Ramp",
+        "Samples",
+        "Sines",
+        "Step",
+        "Wave",
+    ],
+    "backend.models.choice": ["LogNormal", "Uniform"],
+    "backend.cells.experiments": ["Alternans", "Pacing", "Pause", "Restitution", "Threshold"],
+    # What they return or raise
+    "backend.information.scores": ["Noise", "Score"],
+    "backend.cells.pacing": ["PacedCell"],
+    "backend.errors": ["InputError"],
+    "backend.tables": ["Question"],
+    "backend.protocols.formats": ["Inexact"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_MODULE_OF)
