@@ -1,0 +1,66 @@
+"""Damped Gauss–Newton search for the most probable ln factors, under any forward model."""
+
+import numpy as np
+
+from backend.records import Array, Record
+from backend.regression.dataset import Dataset
+from backend.regression.linear import RIDGE
+
+_DAMPINGS = np.array([0.0, 0.0, 0.0, 3.0, 30.0, 300.0, 3e3, 3e4])
+_LENGTHS = np.array([1.0, 0.5, 0.2, 1.0, 1.0, 1.0, 1.0, 1.0])
+_LONGEST_STEP = 1.0  # in any one ln factor
+
+
+class Target(Record, frozen=True):
+    """Measurements with Gaussian errors, and the population as a Gaussian prior.
+
+    Attributes:
+        whitener: Turns a misfit of `y` into independent errors of unit variance.
+    """
+
+    y: Array
+    whitener: Array
+    prior_mean: Array
+    prior_precision: Array
+
+    def blurred(self, sd: Array) -> "Target":
+        """The same measurements, with independent errors of these sizes."""
+        return Target(self.y, np.diag(1 / sd), self.prior_mean, self.prior_precision)
+
+    def misfit(self, predicted: Array) -> Array:
+        """χ² of each row of scaled outputs. A cell that failed is infinitely bad."""
+        squares = np.sum(((predicted - self.y) @ self.whitener.T) ** 2, axis=-1)
+        return np.where(np.isfinite(squares), squares, np.inf)
+
+    def cost(self, x: Array, predicted: Array) -> Array:
+        """−2 ln posterior, less a constant."""
+        away = x - self.prior_mean
+        return self.misfit(predicted) + np.sum(away @ self.prior_precision * away, axis=-1)
+
+    def precision(self, jacobian: Array) -> Array:
+        weighted = self.whitener @ jacobian
+        return self.prior_precision + weighted.swapaxes(-1, -2) @ weighted
+
+    def trials(self, x: Array, predicted: Array, jacobian: Array) -> Array:
+        """Points to try next, from the full step to a short one downhill. They run as one batch."""
+        pull = (self.whitener @ jacobian).T @ self.whitener @ (self.y - predicted)
+        pull -= self.prior_precision @ (x - self.prior_mean)
+        damped = self.precision(jacobian) + _DAMPINGS[:, None, None] * self.prior_precision
+        steps = np.linalg.solve(damped, pull)
+        steps /= np.maximum(1, np.abs(steps).max(axis=1, keepdims=True) / _LONGEST_STEP)
+        return x + _LENGTHS[:, None] * steps
+
+
+def target_for(data: Dataset, y: Array, error_covariance: Array) -> Target:
+    prior = np.atleast_2d(np.cov(data.x, rowvar=False))
+    return Target(
+        y, whitener(error_covariance), data.x.mean(axis=0), np.linalg.inv(solvable(prior))
+    )
+
+
+def solvable(covariance: Array) -> Array:
+    return covariance + RIDGE * np.diag(covariance.diagonal())
+
+
+def whitener(covariance: Array) -> Array:
+    return np.linalg.inv(np.linalg.cholesky(solvable(covariance)))

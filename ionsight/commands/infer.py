@@ -1,0 +1,126 @@
+"""`ionsight infer`."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from backend.errors import InputError
+from backend.records import to_plain
+from backend.regression.inverse import Inference, Method
+from backend.regression.measurements import Measurement, parse_measurement
+from backend.regression.ranking import Ranking, rank_experiments
+from backend.regression.sources import cell_table, table_dataset, table_measurements
+from backend.tables import load_table
+from ionsight import options
+from ionsight.api import regression
+from ionsight.progress import progress_bar
+from ionsight.reading import table_options
+
+
+@click.command()
+@click.argument("table", type=click.Path(path_type=Path))
+@click.option(
+    "-m",
+    "--measure",
+    multiple=True,
+    metavar="NAME=VALUE[:ERROR]",
+    help="A measured output and its standard deviation, such as APD=270:2% or Vpeak=36:1. "
+    "With no error, the usual one is assumed.",
+)
+@click.option(
+    "--measurements",
+    type=click.Path(path_type=Path),
+    help="A CSV file with the columns output, value and error, or one row of outputs.",
+)
+@click.option("--exact", is_flag=True, help="Take measurements with no error given as exact.")
+@click.option(
+    "--method", type=click.Choice(get_args(Method)), default="nonlinear", show_default=True
+)
+@click.option("--level", default=0.9, show_default=True, help="Probability of each interval.")
+@click.option("--refit", is_flag=True, help="Improve the estimate by simulating the model.")
+@click.option("--model", help="The table's model.  [default: a bundled one, by its parameters]")
+@click.option("--beats", type=int, help="As given to `population`, if it was.")
+@click.option("--parameters", metavar="NAME,...", help="The columns of scale factors.")
+@table_options
+@options.as_json
+def infer(
+    table: Path,
+    measure: tuple[str, ...],
+    measurements: Path | None,
+    exact: bool,
+    method: Method,
+    level: float,
+    refit: bool,
+    model: str | None,
+    beats: int | None,
+    parameters: str | None,
+    answers: dict[str, str],
+    as_json: bool,
+) -> None:
+    """Estimate a cell's parameters from its measured outputs.
+
+    TABLE is a population. Each parameter gets an interval, and the experiments not yet done are
+    ranked by what they would add.
+    """
+    data = table_dataset(cell_table(load_table(table, answers)), options.names(parameters))
+    given = table_measurements(load_table(measurements, answers), data) if measurements else ()
+    measured = regression.read_measurements([*given, *map(_typed, measure)], data, exact=exact)
+    with progress_bar("Refitting") if refit else nullcontext() as on_progress:
+        result = regression.infer(
+            data,
+            measured,
+            method=method,
+            level=level,
+            refit=refit,
+            model=model,
+            beats=beats,
+            on_progress=on_progress,
+        )
+    ranking = rank_experiments(data, measured)
+    for sentence in (*data.notes, *result.warnings):
+        click.echo(sentence, err=True)
+    if as_json:
+        options.print_json(
+            {"parameters": result.factors, **to_plain(result), "ranking": to_plain(ranking)}
+        )
+    else:
+        _print(result, ranking)
+
+
+def _typed(text: str) -> Measurement:
+    name, equals, rest = text.partition("=")
+    if not equals:
+        raise InputError(f"'{text}' is not of the form NAME=VALUE or NAME=VALUE:ERROR.")
+    value, _, error = rest.partition(":")
+    return parse_measurement(name.strip(), value, error)
+
+
+def _print(result: Inference, ranking: Ranking) -> None:
+    options.print_table(
+        f"Scale factors ({result.method})",
+        ["Parameter", "Estimate", f"{100 * result.level:g}% interval", "Verdict"],
+        [
+            [one.parameter, f"{one.value:.3f}", f"{one.low:.3f} to {one.high:.3f}", one.verdict]
+            for one in result.estimates
+        ],
+    )
+    options.print_table(
+        "The estimated cell",
+        ["Output", "Unit", "Measured", "Error", "Emulated", "Simulated"],
+        [
+            [row.output, row.unit, *("–" if value is None else f"{value:.4g}" for value in values)]
+            for row in result.agreement
+            for values in [(row.measured, row.error, row.predicted, row.simulated)]
+        ],
+    )
+    if ranking.additions:
+        options.print_table(
+            f"Next experiment ({ranking.measured.explained:.0%} of variance explained so far)",
+            ["Experiment", "Explained", "Gain", "Helps most"],
+            [
+                [plan.experiment, f"{plan.explained:.0%}", f"{plan.gain:+.1%}", plan.best_for]
+                for plan in ranking.additions
+            ],
+        )
