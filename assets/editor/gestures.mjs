@@ -18,6 +18,8 @@ const REACH_PIXELS = { mouse: 7, pen: 9, touch: 18 };
 const CLICK_PIXELS = 3;
 const CURSORS = { level: "ns-resize", edge: "ew-resize", corner: "move", landmark: "move" };
 
+const reachOf = (event) => REACH_PIXELS[event.pointerType] ?? REACH_PIXELS.mouse;
+
 /** What a press at [px, py] takes hold of: `{ kind, part }`, with `landmark` for one. */
 function target(lane, [px, py], reach) {
   const { x, y, workspace } = lane;
@@ -47,6 +49,17 @@ function target(lane, [px, py], reach) {
   const onLine = py >= Math.min(...rows) - reach && py <= Math.max(...rows) + reach;
   if (toEdge(edge) <= Math.min(reach, width / 4)) return { kind: "edge", part: edge };
   return { kind: onLine ? "level" : "pan", part: under };
+}
+
+/** The sweep whose line is nearest to [px, py], or the present one if no other is clearly nearer. */
+function sweepAt({ x, y, workspace }, [px, py], reach) {
+  const distances = workspace.sweeps.map(({ parts }) => {
+    const part = partAt(parts, x.value(px));
+    return part ? Math.abs(y.pixel(voltageAt(part, x.value(px) - part.start)) - py) : Infinity;
+  });
+  const least = Math.min(...distances);
+  const isNearer = least <= reach && least < distances[workspace.sweep] - reach / 2;
+  return isNearer ? distances.indexOf(least) : workspace.sweep;
 }
 
 /** For a press on a target, the functions that follow the drag and end it. */
@@ -154,9 +167,7 @@ export function listen(lane, isDrawing) {
     return [event.clientX - left, event.clientY - top];
   };
   const aim = (event) =>
-    isDrawing
-      ? target(lane, position(event), REACH_PIXELS[event.pointerType] ?? REACH_PIXELS.mouse)
-      : { kind: "pan" };
+    isDrawing ? target(lane, position(event), reachOf(event)) : { kind: "pan" };
   const finish = (keeps) => {
     const ended = drag;
     drag = lane.stroke = null;
@@ -173,6 +184,10 @@ export function listen(lane, isDrawing) {
       finish(false);
       drag = { ...pinch(workspace, lane.x, pointers), hasMoved: true };
       return;
+    }
+    if (isDrawing && ["pan", "level"].includes(aim(event).kind)) {
+      const sweep = sweepAt(lane, origin, reachOf(event));
+      if (sweep !== workspace.sweep) workspace.showSweep(workspace.familyIndex, sweep);
     }
     const held = aim(event);
     if (held.part) workspace.select(held.part.index);

@@ -15,10 +15,11 @@ import {
 } from "./plotting.mjs";
 import { clamp, firstAtLeast, numbers } from "./values.mjs";
 
+const SHADES = 10;
 const GAP = 13;
 const TIME_AXIS_HEIGHT = 31;
 const MOST_NAMED_STATES = 10;
-const LEARNING_COLUMN_PIXELS = 4;
+const LEARNING_COLUMN_PIXELS = 3;
 
 /** Row `index` of an array of shape (rows, times). */
 export function row(array, index) {
@@ -94,7 +95,7 @@ export class ResponseLanes {
     const [under = [], over = []] = band.map((side) => this.#path(traces, side, active, y));
     const trace = (sweep, kind) => line(this.#path(traces, current, sweep, y), { class: kind });
     return [
-      ...axes(this.x, y, `Current (${traces.current_unit})`, 18),
+      ...axes(this.x, y, `Current (${traces.current_unit})`, 15),
       this.#marks(
         line([...under, ...over.toReversed()], { class: "band" }),
         sweeps.map((sweep) => sweep !== active && trace(sweep, "other")),
@@ -128,8 +129,9 @@ export class ResponseLanes {
   }
 
   /** A row for each parameter, darker where its precision grows faster; sweeps add up. */
-  #learning({ parameters, times_ms: times, shares }, sweeps, top, bottom) {
+  #learning({ parameters, times_ms, shares }, sweeps, top, bottom) {
     const { x } = this;
+    const times = numbers(times_ms);
     const height = (bottom - top) / parameters.length;
     const count = Math.ceil((x.highPixel - x.lowPixel) / LEARNING_COLUMN_PIXELS);
     const edges = Array.from(
@@ -138,10 +140,12 @@ export class ResponseLanes {
     );
     const labelEvery = Math.ceil(8.5 / height);
     const labels = [];
-    const cells = parameters.map((name, index) => {
+    const strokes = Array(SHADES + 1).fill(""); // one path for each shade
+    parameters.forEach((name, index) => {
+      const reached = row(shares, index);
       const learnt = edges.map((edge) =>
         sweeps.reduce((sum, { start_ms, duration_ms }) => {
-          return sum + between(times, shares[index], start_ms + Math.min(edge, duration_ms));
+          return sum + between(times, reached, start_ms + Math.min(edge, duration_ms));
         }, 0),
       );
       const gains = learnt.slice(1).map((share, n) => share - learnt[n]);
@@ -151,25 +155,31 @@ export class ResponseLanes {
         const label = text(x.lowPixel - 6, y + height / 2, name.split(".").at(-1).slice(-7), style);
         labels.push(label);
       }
-      return shadedRuns(gains.map((gain) => Math.sqrt(Math.max(gain, 0) / fastest))).map(
-        ({ from, to, shade }) =>
-          box(x.pixel(edges[from]), x.pixel(edges[to]), y, y + Math.max(height - 1, 0.5), {
-            class: "learnt",
-            "fill-opacity": shade,
-          }),
-      );
+      gains.forEach((gain, n) => {
+        const shade = Math.round(SHADES * Math.sqrt(Math.max(gain, 0) / fastest));
+        const left = x.pixel(edges[n]).toFixed(1);
+        strokes[shade] +=
+          `M${left} ${(y + height / 2).toFixed(1)}H${x.pixel(edges[n + 1]).toFixed(1)}`;
+      });
+    });
+    const cells = strokes.slice(1).map((d, n) => {
+      const style = { opacity: (n + 1) / SHADES, "stroke-width": Math.max(height - 1, 0.5) };
+      return svg("path", { class: "learnt", d, ...style });
     });
     return [
       box(x.lowPixel, x.highPixel, top, bottom, { class: "unusual" }),
-      this.#marks(cells.flat()),
+      this.#marks(cells),
       laneTitle("Learnt", top, bottom),
-      this.#caption(top, "Darker where a parameter's precision grows faster"),
+      this.#caption(top, "Strong colour: where each parameter's precision grows fastest"),
       ...labels,
     ];
   }
 
   #caption(top, content) {
-    return text(this.x.highPixel, top - GAP / 2, content, { class: "legend", "text-anchor": "end" });
+    return text(this.x.highPixel, top - GAP / 2, content, {
+      class: "legend",
+      "text-anchor": "end",
+    });
   }
 
   #marks(...contents) {
@@ -181,15 +191,4 @@ function between(times, values, time) {
   const next = clamp(firstAtLeast(times, time), 1, times.length - 1);
   const share = clamp((time - times[next - 1]) / (times[next] - times[next - 1]), 0, 1);
   return values[next - 1] + share * (values[next] - values[next - 1]);
-}
-
-/** Join neighbouring columns of one shade, and leave out the blank ones. */
-function shadedRuns(strengths) {
-  const runs = [];
-  strengths.forEach((strength, column) => {
-    const shade = Math.round(strength * 10) / 10;
-    if (runs.at(-1)?.shade === shade) runs.at(-1).to++;
-    else runs.push({ from: column, to: column + 1, shade });
-  });
-  return runs.filter(({ shade }) => shade > 0);
 }

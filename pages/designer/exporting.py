@@ -86,13 +86,15 @@ def _export(key: str, *values: Any) -> tuple[list[Any], bool, str | None]:
     protocol, clicked = EDITOR.read(drawing).protocol, ctx.triggered_id
     alerts = []
     try:
+        if not isinstance(interval_ms, int | float):
+            raise InputError("The sampling interval needs a number of milliseconds.")
         alerts += _broken_limits(protocol, rig)
         if clicked in (_EXACT, _APPROXIMATE):
             alerts.append(_download(protocol, key, interval_ms, clicked == _APPROXIMATE))
         elif not FORMATS[key].sampled:  # samples are never inexact, and are slow to write
-            alerts.append(notices(write_protocol(protocol, key).notes))
+            alerts.append(notices(write_protocol(protocol, key, interval_ms=interval_ms).notes))
     except Inexact as refusal:
-        alerts.append(error_alert(refusal.reason))
+        alerts = [error_alert(refusal.reason)]
         if offer := refusal.offer:
             alerts.append(notice(offer.summary))
             if clicked == _PREVIEW:
@@ -113,9 +115,7 @@ def _broken_limits(protocol: Protocol, rig: str) -> list[Any]:
     ]
 
 
-def _download(protocol: Protocol, key: str, interval_ms: Any, approximate: bool) -> Any:
-    if not isinstance(interval_ms, int | float):
-        raise InputError("The sampling interval needs a number of milliseconds.")
+def _download(protocol: Protocol, key: str, interval_ms: float, approximate: bool) -> Any:
     export = write_protocol(protocol, key, interval_ms=interval_ms, approximate=approximate)
     set_props(_DOWNLOAD, {"data": dcc.send_bytes(export.data, export.file_name)})
     return notices([f"Downloaded {export.file_name}.", *export.notes])

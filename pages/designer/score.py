@@ -9,7 +9,8 @@ from dash.exceptions import PreventUpdate
 from msgspec.structs import replace
 
 from backend.errors import InputError
-from backend.information.live import live_learning, live_score
+from backend.information.learning import find_learning
+from backend.information.live import live_score
 from backend.information.scores import Comparison, Method, Score, ScoreRequest
 from backend.information.traces import draw_traces
 from backend.protocols.protocol import Protocol
@@ -92,7 +93,7 @@ def _score_live(data: Any, pinned: Any, chosen: Any, rig_name: str) -> tuple[Any
         try:
             limits = rig.limits_used(protocol, rig_name)
             traces = draw_traces(protocol, settings.channel, band=True)
-            score, learning = live_score(protocol, settings), live_learning(protocol, settings)
+            score, learning = live_score(protocol, settings), find_learning(protocol, settings)
             rival = pinned and _pinned_score(to_json({"protocols": [pinned], "settings": chosen}))
         except InputError as error:
             return EDITOR.answer(drawing, None), limits, *_LIVE.refuse(error)

@@ -1,6 +1,7 @@
 """The cards that show a drawing's score beside the pinned protocol's, by either method."""
 
 import math
+from functools import partial
 from typing import Any
 
 from dash import Output, html
@@ -25,10 +26,12 @@ class Scorecard:
         self._summary, self._table, self._maps = (
             f"{name}-{n}" for n in ("summary", "table", "maps")
         )
+        self._notes = f"{name}-notes"
         self.outputs = (
             Output(self._summary, "children"),
             Output(self._table, "children"),
             Output(self._maps, "figure"),
+            Output(self._notes, "children"),
         )
 
     def layout(self) -> list[Any]:
@@ -45,20 +48,21 @@ class Scorecard:
                 "High MI is good. High CMI is a pair that a fit confuses.",
                 height=190,
             ),
+            html.Div(id=self._notes, className="designer-summary"),
         ]
 
     @staticmethod
-    def show(score: Score, pinned: Score | None = None) -> tuple[Any, Any, Figure]:
-        summary = [stat_row([_worst(score), _against(score, pinned)]), notices(score.notes)]
-        return summary, _errors(score, pinned), _heat_maps(score, pinned)
+    def show(score: Score, pinned: Score | None = None) -> tuple[Any, Any, Figure, Any]:
+        summary = stat_row([_worst(score), _against(score, pinned)])
+        return summary, _errors(score, pinned), _heat_maps(score, pinned), notices(score.notes)
 
     @staticmethod
-    def waiting() -> tuple[Any, Any, Figure]:
-        return stat_row(stat("Worst relative error", "…")), None, empty_figure("Computing…")
+    def waiting() -> tuple[Any, Any, Figure, Any]:
+        return stat_row(stat("Worst relative error", "…")), None, empty_figure("Computing…"), None
 
     @staticmethod
-    def refuse(error: Exception) -> tuple[Any, Any, Figure]:
-        return error_alert(error), None, empty_figure("No score")
+    def refuse(error: Exception) -> tuple[Any, Any, Figure, Any]:
+        return error_alert(error), None, empty_figure("No score"), None
 
 
 def _worst(score: Score) -> html.Div:
@@ -72,10 +76,16 @@ def _against(score: Score, pinned: Score | None) -> html.Div:
         detail = f"S2 {format_number(score.s2)} · S3 {format_number(score.s3)}"
         return stat("Mean MI less mean CMI, S1", f"{format_number(score.s1)} nat", detail)
     detail = f"which leaves {relative_error(pinned.s4).text}"
-    return stat(f"Against {pinned.name}", _change(score.s4, pinned.s4).text, detail)
+    change = _change(score.s4, pinned.s4, _chance(score, score.s4_error, pinned.s4_error))
+    return stat(f"Against {pinned.name}", change.text, detail)
 
 
-def _change(eev: float | None, pinned: float | None) -> Cell:
+def _chance(score: Score, *errors: float | None) -> float:
+    """The difference in EEV that sampling could make. `precision` shares its cells, so none."""
+    return 2 * math.hypot(*filter(None, errors)) if score.method == "paper" else 0.0
+
+
+def _change(eev: float | None, pinned: float | None, chance: float) -> Cell:
     """The ratio of relative errors, in words."""
     if not eev or not pinned:
         return Cell(None, "same" if eev == pinned else "worse" if pinned else "better")
@@ -83,6 +93,8 @@ def _change(eev: float | None, pinned: float | None) -> Cell:
     factor = format_number(max(ratio, 1 / ratio))
     if factor == "1.00":
         return Cell(ratio, "same")
+    if abs(eev - pinned) <= chance:
+        return Cell(ratio, "within error")
     return Cell(ratio, f"{factor}× {'better' if ratio < 1 else 'worse'}", best=ratio < 1)
 
 
@@ -93,7 +105,8 @@ def _errors(score: Score, pinned: Score | None) -> html.Div:
     columns: dict[str, list[Any]] = {"√EEV": errors}
     if pinned:
         columns["Pinned"] = list(map(relative_error, pinned.eev))
-        columns["Change"] = list(map(_change, score.eev, pinned.eev))
+        chances = map(partial(_chance, score), score.eev_error, pinned.eev_error)
+        columns["Change"] = list(map(_change, score.eev, pinned.eev, chances))
     else:
         columns["EEV"] = [
             Cell(eev, format_number(eev) if eev else NO_INFORMATION) for eev in score.eev
@@ -121,7 +134,7 @@ def _heat_maps(score: Score, pinned: Score | None) -> Figure:
         "yaxis2": strip["yaxis"] | {"anchor": "x2", "domain": [edge, 1]},
         "coloraxis2": strip["coloraxis"] | {"showscale": False},
         "annotations": [label | {"xanchor": "left", "font": {"size": 10}}],
-        "margin": {"l": 50, "r": 58, "t": 20, "b": 20, "autoexpand": False},
+        "margin": {"l": 50, "r": 68, "t": 20, "b": 20, "autoexpand": False},
         "showlegend": False,
         "meta": {"csv": [*strip["meta"]["csv"], [], *triangle["meta"]["csv"]]},
     }

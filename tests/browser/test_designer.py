@@ -61,7 +61,7 @@ def test_the_score_and_current_follow_an_edit(drawing, page, accessibility_fault
         "#designer-live-maps",
     ):
         expect(page.locator(part)).to_be_in_viewport(ratio=0.95)
-    assert page.locator(".editor-response .learnt").count() > 8
+    expect(page.locator(".editor-response .learnt").last).to_have_attribute("d", re.compile("^M"))
     assert not accessibility_faults()
 
     drawing.click("Pin")

@@ -158,8 +158,7 @@ def test_the_table_edits_the_drawing_and_takes_a_paste(drawing, page):
     enter(drawing.cell("Duration (ms)", 4), "10; 30; 100")
     assert drawing.segments[1].level_mV == Increment(-12.5, 20)
     assert drawing.segments[3].duration_ms == (10, 30, 100)
-    drawing.press("PageDown", "PageDown")
-    drawing.drag((1000, 27.5), (1000, 50))
+    drawing.drag((1000, 27.5), (1000, 50))  # the third sweep's line
     assert drawing.segments[1].level_mV == Increment(-12.5, 31.25)
 
     drawing.cell("Shape", 1).select_option("sines")

@@ -5,7 +5,10 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import Input, Output, callback, clientside_callback, dcc, html
 
+from backend.errors import InputError
 from backend.information.scores import Noise, ScoreSettings
+from backend.models.channels import load_channel
+from backend.models.choice import ChannelChoice
 from backend.records import to_plain
 from components.cards import card
 from components.channel_picker import ChannelPicker
@@ -30,11 +33,22 @@ def _box(field: str) -> str:
     return f"designer-noise-{field}"
 
 
+def _defaults(choice: ChannelChoice) -> list[str]:
+    """What each empty box stands for."""
+    try:
+        channel = load_channel(choice)
+        own = [f"{channel.noise_sd:.3g} {channel.current_unit}", f"{channel.blank_ms:g}"]
+    except InputError:  # the picker says why
+        own = ["", ""]
+    return [own[0], f"{Noise().rate_kHz:g}", own[1], f"{Noise().correlation_ms:g}"]
+
+
 def _layout(visit: Visit) -> html.Div:
     noise = visit.settings.noise
+    defaults = zip(_NOISE.items(), _defaults(visit.settings.channel), strict=True)
     boxes = [
-        number_input(_box(field), with_help(*label), getattr(noise, field), placeholder="default")
-        for field, label in _NOISE.items()
+        number_input(_box(field), with_help(*label), getattr(noise, field), placeholder=default)
+        for (field, label), default in defaults
     ]
     leak = dmc.Checkbox(id=_LEAK, label="A leak must be fitted too", checked=noise.leak)
     rows = [control_row(*boxes[:2]), control_row(*boxes[2:]), leak]
@@ -55,16 +69,17 @@ def _layout(visit: Visit) -> html.Div:
 @callback(
     Output(SETTINGS, "data"),
     Output(_KEY, "data"),
+    *(Output(_box(field), "placeholder") for field in _NOISE),
     Input(_PICKER.choice, "data"),
     Input(_LEAK, "checked"),
     *(Input(_box(field), "value") for field in _NOISE),
     prevent_initial_call=True,
 )
-def _choose(channel: Any, leak: bool, *values: Any) -> tuple[Any, str]:
+def _choose(channel: Any, leak: bool, *values: Any) -> tuple[Any, ...]:
     typed = zip(_NOISE, values, strict=True)
     given = {field: float(value) for field, value in typed if isinstance(value, int | float)}
     settings = ScoreSettings(channel=_PICKER.read(channel), noise=Noise(leak=bool(leak), **given))
-    return to_plain(settings), save_settings(settings)
+    return to_plain(settings), save_settings(settings), *_defaults(settings.channel)
 
 
 # The address carries the choices, so that a reload or a colleague sees the same score.
