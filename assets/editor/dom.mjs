@@ -16,6 +16,11 @@ export const html = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+/** Writing the same words again would cost a layout, and make a screen reader repeat them. */
+export function write(element, words) {
+  if (element.textContent !== words) element.textContent = words;
+}
+
 export const icon = (path) =>
   svg("svg", { viewBox: "0 0 16 16", "aria-hidden": "true" }, svg("path", { d: path }));
 

@@ -41,7 +41,8 @@ export class Drafts {
   }
 
   keep({ committed: protocol, past }, pinned) {
-    history.replaceState({ ...history.state, draft: this.id }, "");
+    if (history.state?.draft !== this.id)
+      history.replaceState({ ...history.state, draft: this.id }, "");
     const store = this.#store("readwrite");
     store.put({ id: this.id, time: Date.now(), protocol, past: past.slice(-UNDO_DEPTH), pinned });
     store.transaction.commit();

@@ -1,7 +1,7 @@
 // The bars around the lanes: the name, the tools, and a line that says what is selected.
 
 import { SWEEP_TURNS, TOOLBAR, perform } from "./commands.mjs";
-import { button, html, icon } from "./dom.mjs";
+import { button, html, icon, write } from "./dom.mjs";
 import { shown, shownTime } from "./values.mjs";
 import { describe } from "./voltage-lane.mjs";
 
@@ -57,7 +57,7 @@ export function titleBar(workspace, downloads) {
   workspace.on("edit preview view", () => {
     const { played, parts } = workspace;
     const total = played.flat().reduce((sum, { duration }) => sum + duration, 0);
-    summary.textContent = `${parts.length} segment${parts.length > 1 ? "s" : ""} · ${shownTime(total)}`;
+    write(summary, `${parts.length} segment${parts.length > 1 ? "s" : ""} · ${shownTime(total)}`);
   });
   workspace.on("edit view", () => {
     const { played, familyIndex, family } = workspace;
@@ -98,10 +98,9 @@ export function statusLine(workspace) {
   workspace.on("edit preview select view message", () => {
     const { part, tool } = workspace;
     const { text, isRefusal } = workspace.message;
-    selection.textContent = `Segment ${part.index + 1}: ${describe(part)}`;
-    // Rewriting the same words would make a screen reader say them again.
-    if (message.textContent !== (text || HINTS[tool])) message.textContent = text || HINTS[tool];
-    message.className = isRefusal ? "editor-refusal" : "";
+    write(selection, `Segment ${part.index + 1}: ${describe(part)}`);
+    write(message, text || HINTS[tool]);
+    message.classList.toggle("editor-refusal", isRefusal);
   });
   return html("div", { class: "editor-status", role: "status" }, selection, message);
 }

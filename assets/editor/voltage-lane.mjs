@@ -16,7 +16,9 @@ export class VoltageLane {
   stroke = null; // the pixels of a sketch in progress
   #axes = svg("g");
   #others = svg("g");
+  #strip = svg("g");
   #front = svg("g");
+  #stripState = "";
 
   constructor(workspace) {
     this.workspace = workspace;
@@ -26,7 +28,7 @@ export class VoltageLane {
       role: "application",
       "aria-label": "Protocol drawing. Left and right choose a segment; up and down move it.",
     });
-    this.element.append(this.#axes, this.#others, this.#front);
+    this.element.append(this.#axes, this.#others, this.#strip, this.#front);
     workspace.on("edit view", () => this.draw());
     workspace.on("preview select", () => this.drawSegments());
   }
@@ -60,13 +62,18 @@ export class VoltageLane {
     const { sweeps, sweep, parts, part } = this.workspace;
     const others = sweeps.filter((_, index) => index !== sweep);
     const [left, right] = this.#span(part);
+    // Text is the slowest thing to draw, and dragging a level moves none of it.
+    const state = `${part.index} ${parts.map((each) => [this.#span(each), each.segment.locked])}`;
+    if (state !== this.#stripState) {
+      this.#stripState = state;
+      this.#strip.replaceChildren(...parts.flatMap((each) => this.#tab(each, each === part)));
+    }
     this.#front.replaceChildren(
       clipped(
         x,
         this.height,
         right > left && box(left, right, y.highPixel, y.lowPixel, { class: "selection" }),
         others.map((other) => this.#line(other.parts, "other")),
-        parts.flatMap((each) => this.#tab(each, each === part)),
         this.#line(parts, "command"),
         this.#line([part], "command selected"),
         this.handles().map(([cx, cy]) => svg("circle", { class: "handle", cx, cy, r: 3.5 })),

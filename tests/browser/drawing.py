@@ -83,7 +83,7 @@ class Drawing:
             """(cell, text) => {
                 const clipboardData = new DataTransfer();
                 clipboardData.setData("text/plain", text);
-                cell.dispatchEvent(new ClipboardEvent("paste", { clipboardData, cancelable: true }));
+                cell.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
             }""",
             text,
         )
