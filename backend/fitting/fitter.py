@@ -5,6 +5,7 @@ whose means are then corrected by a simulation of every sample, so binning leave
 """
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -93,8 +94,6 @@ class Fitter:
     ) -> None:
         self.channel, self._timeline = channel, timeline
         self.blank_ms = channel.blank_ms if blank_ms is None else blank_ms
-        if not 0 <= self.blank_ms < math.inf:
-            raise InputError(f"The blanking time must be 0 ms or more, not {self.blank_ms:g}.")
         self.kept = outside_blanking(timeline, times_ms, self.blank_ms)
         self._kept_ms = times_ms[self.kept]
         if len(self._kept_ms) < _SAMPLES_PER_PARAMETER * len(channel.varied):
@@ -108,7 +107,10 @@ class Fitter:
         self._space = Space(centre, np.maximum(prior_sd, _LEAST_SPREAD))
         self._tether = (prior_sd if with_prior else np.full(len(priors), _TETHER_SD)) ** -2.0
         self._grid = accurate_grid(channel, timeline, times_ms)
-        self._fine = self._equations(step_mV=2.0, growth=0.1)
+
+    @cached_property
+    def _fine(self) -> NormalEquations:
+        return self._equations(step_mV=2.0, growth=0.1)
 
     @cached_property
     def _coarse(self) -> NormalEquations:
@@ -126,8 +128,18 @@ class Fitter:
         require_finite(self.channel, current)
         return current
 
-    def fit(self, current: Array, seed: int = 0, start: Array | None = None) -> Estimate:
-        """`current` has a value for each time. A `start` replaces the search from the prior."""
+    def fit(
+        self,
+        current: Array,
+        seed: int = 0,
+        start: Array | None = None,
+        shared_errors: Sequence[Array] = (),
+    ) -> Estimate:
+        """`current` has a value for each time. A `start` replaces the search from the prior.
+
+        `shared_errors` widen the intervals. Each is one SD of an error in the whole current,
+        such as that of a subtracted leak.
+        """
         data, space, fine = current[self.kept], self._space, self._fine
         least_variance = (_NUMERICAL_NOISE * float(np.abs(data).max())) ** 2
         floor = least_variance * len(data)
@@ -148,7 +160,10 @@ class Fitter:
 
         cell = space.cells(point)
         residuals = data - self.simulate(cell)[self.kept]
-        found = uncertainty(bins, fine.rows(cell)[0], residuals, self._tether, least_variance)
+        shared = [bins.means(error[self.kept]) for error in shared_errors]
+        found = uncertainty(
+            bins, fine.rows(cell)[0], residuals, shared, self._tether, least_variance
+        )
         return Estimate(
             self.channel.varied,
             cell,

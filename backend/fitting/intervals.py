@@ -5,6 +5,7 @@ independent, so JᵀΣJ is a sum over bands: the residuals' power in each, times
 of JᵀJ. Each band's power allows for the degrees of freedom that the fit took from it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,11 +29,17 @@ class Uncertainty:
 
 
 def uncertainty(
-    bins: Bins, sensitivities: Array, residuals: Array, tether: Array, least_variance: float
+    bins: Bins,
+    sensitivities: Array,
+    residuals: Array,
+    shared_errors: Sequence[Array],
+    tether: Array,
+    least_variance: float,
 ) -> Uncertainty:
     """`sensitivities` is (bins, varied); `residuals` has each sample's.
 
-    `tether` is the precision that the fit's pull towards the prior adds to each ln parameter.
+    Each of `shared_errors` is one SD of an error in all the bins together. `tether` is the
+    precision that the fit's pull towards the prior adds to each ln parameter.
     """
     variance = max(float(residuals @ residuals) / len(residuals), least_variance)
     weighted = sensitivities * bins.counts[:, None]
@@ -45,6 +52,9 @@ def uncertainty(
     parts, powers, freedoms = _bands(bins, weighted, residuals, curvature, inverse)
     shares = np.maximum(powers, least_variance)[:, None, None] * (inverse @ parts @ inverse)
     covariance = shares.sum(axis=0) + variance**2 * (inverse * tether) @ inverse
+    for error in shared_errors:
+        shift = inverse @ (error @ weighted)
+        covariance += np.outer(shift, shift)
     variances = np.maximum(np.diag(covariance), 1e-300)
     # Satterthwaite's degrees of freedom: a variance that rests on few slow waves is itself unsure.
     fractions = np.diagonal(shares, axis1=1, axis2=2) / variances

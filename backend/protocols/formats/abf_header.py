@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from backend.errors import InputError
 
 SIGNATURES = (b"ABF ", b"ABF2")
-_BLOCK_BYTES = 512
+BLOCK_BYTES = 512
 _MOST_ENTRIES = 1000
 _STRINGS_HEADER_BYTES = 44
 
@@ -60,7 +60,7 @@ class AbfHeader:
 
 
 @dataclass(frozen=True)
-class _Bytes:
+class AbfBytes:
     file_name: str
     data: bytes
 
@@ -88,22 +88,28 @@ class _Bytes:
         block, size, count = self.at(index_offset, "IIq")
         if not 0 <= count <= _MOST_ENTRIES:
             raise self.damaged(f"a section claims {count:,} entries")
-        return [block * _BLOCK_BYTES + entry * size for entry in range(count)]
+        return [block * BLOCK_BYTES + entry * size for entry in range(count)]
+
+    def strings(self) -> dict[int, str]:
+        """The names and units of an ABF 2 file, by the numbers that its sections give."""
+        block, size = self.at(220, "II")
+        strings = self.one(block * BLOCK_BYTES, f"{size}s")[_STRINGS_HEADER_BYTES:]
+        return dict(enumerate(map(header_text, strings.split(b"\0", _MOST_ENTRIES)), 1))
 
 
 def read_header(file_name: str, data: bytes) -> AbfHeader:
-    file = _Bytes(file_name, data)
+    file = AbfBytes(file_name, data)
     header = _version_2(file) if data.startswith(b"ABF2") else _version_1(file)
     if not (0 < header.interval_ms < math.inf and 0 <= header.start_to_start_ms < math.inf):
         raise file.damaged("its sampling interval or its sweep interval is not a time")
     return header
 
 
-def _text(raw: bytes) -> str:
+def header_text(raw: bytes) -> str:
     return raw.partition(b"\0")[0].decode("latin-1").strip()
 
 
-def _version_1(file: _Bytes) -> AbfHeader:
+def _version_1(file: AbfBytes) -> AbfHeader:
     version = file.one(4, "f")
     if not version >= 1.6:
         raise InputError(
@@ -112,7 +118,7 @@ def _version_1(file: _Bytes) -> AbfHeader:
         )
     sample_bytes = 4 if file.one(100, "h") else 2
     if points := file.one(10, "i"):
-        file.require(file.one(40, "i") * _BLOCK_BYTES + points * sample_bytes)
+        file.require(file.one(40, "i") * BLOCK_BYTES + points * sample_bytes)
     channels, interval_us, second_interval_us = file.at(120, "hff")
     if channels < 1:
         raise file.damaged("it has no input channels")
@@ -130,15 +136,17 @@ def _version_1(file: _Bytes) -> AbfHeader:
     )
 
 
-def _output_1(file: _Bytes, output: int) -> Output:
+def _output_1(file: AbfBytes, output: int) -> Output:
     def own(offset: int, layout: str) -> tuple[Any, ...]:
         return file.at(offset + output * struct.calcsize("<" + layout), layout)
 
     offsets = {2308: "10h", 2348: "10f", 2428: "10f", 2508: "10i", 2588: "10i"}
     fields = [own(*field) for field in (offsets | {2136: "10i", 2216: "10i"}).items()]
-    user_list = UserList(own(3368, "h")[0], bool(own(4400, "h")[0]), _text(own(3376, "256s")[0]))
+    user_list = UserList(
+        own(3368, "h")[0], bool(own(4400, "h")[0]), header_text(own(3376, "256s")[0])
+    )
     return Output(
-        unit=_text(own(1346, "8s")[0]),
+        unit=header_text(own(1346, "8s")[0]),
         holding=own(1394, "f")[0],
         source=own(2300, "h")[0] if own(2296, "h")[0] else 0,
         keeps_last_level=bool(own(2304, "h")[0]),
@@ -149,15 +157,13 @@ def _output_1(file: _Bytes, output: int) -> Output:
     )
 
 
-def _version_2(file: _Bytes) -> AbfHeader:
+def _version_2(file: AbfBytes) -> AbfHeader:
     block, sample_bytes, points = file.at(236, "IIq")
-    file.require(block * _BLOCK_BYTES + sample_bytes * points)
+    file.require(block * BLOCK_BYTES + sample_bytes * points)
     settings, channels = file.entries(76), len(file.entries(92))
     if not settings or not channels:
         raise file.damaged("it has no protocol section or no input channels")
-    block, size = file.at(220, "II")
-    strings = file.one(block * _BLOCK_BYTES, f"{size}s")[_STRINGS_HEADER_BYTES:]
-    texts = dict(enumerate(map(_text, strings.split(b"\0", _MOST_ENTRIES)), 1))
+    texts = file.strings()
     epochs = [file.at(start, "hhhffiiii") for start in file.entries(156)]
     # A list is stored only if it applies, whatever its own flag says.
     lists = [file.at(start, "h2xhhi") for start in file.entries(172)]

@@ -16,8 +16,8 @@ from backend.tables.headings import MS_PER_UNIT, MV_PER_UNIT, comparable
 from backend.tables.questions import answer
 
 _DURATION = re.compile(r"(step|segment|pulse)?(duration|dur|length)s?")
-_TIME = re.compile(r"t|times?|.*\.time|elapsed(time)?")
-_VOLTAGE = re.compile(r"(.*\.)?v(m|c|cmd)?|.*(volt|potential|command).*|level|amplitude|cmd\d?")
+TIME = re.compile(r"t|times?|.*\.time|elapsed(time)?")
+VOLTAGE = re.compile(r"(.*\.)?v(m|c|cmd)?|.*(volt|potential|command).*|level|amplitude|cmd\d?")
 _ORDERS = {"time-voltage": "Time, then voltage", "voltage-time": "Voltage, then time"}
 _MEANINGS = {
     "durations": "How long each step lasts",
@@ -39,7 +39,7 @@ def read_tabular(name: str, file_name: str, data: bytes, answers: Answers) -> Pr
     )
     times = bounded(time)
     sweep_numbers = sweep.numbers() if sweep else np.zeros(len(table), bool)
-    starts = _sweep_starts(times, sweep_numbers)
+    starts = sweep_starts(times, sweep_numbers)
     meaning = _meaning(table, time, starts, answers)
     scale_mV = units.mV_per_unit(file_name, voltages, answers, notes)
     levels_mV = [bounded(column) * scale_mV for column in voltages]
@@ -102,8 +102,8 @@ def _choose_columns(
     def measured(scales: dict[str, float]) -> list[Column]:
         return [c for c in columns if c.unit in scales or c.name in scales]
 
-    times = named(_DURATION) or named(_TIME) or measured(MS_PER_UNIT)
-    voltages = named(_VOLTAGE) or measured(MV_PER_UNIT)
+    times = named(_DURATION) or named(TIME) or measured(MS_PER_UNIT)
+    voltages = named(VOLTAGE) or measured(MV_PER_UNIT)
     # Columns that differ only by a number are sweeps; others are different signals.
     if len({re.sub(r"[\d\W_]", "", column.name) for column in voltages}) > 1:
         choices = {column.heading: column.heading for column in voltages}
@@ -145,7 +145,7 @@ def _order(table: Table, pair: list[Column], answers: Answers) -> list[Column]:
     return plausible[0]
 
 
-def _sweep_starts(times: Array, sweep_numbers: Array) -> Array:
+def sweep_starts(times: Array, sweep_numbers: Array) -> Array:
     """The rows at which the sweep's number changes, or the time goes back to zero."""
     restarts = (times[1:] == 0) & (times[:-1] > 0) & (times[0] == 0)
     return np.flatnonzero(np.append(True, restarts | (sweep_numbers[1:] != sweep_numbers[:-1])))

@@ -1,0 +1,233 @@
+"""From a request to a fit for each cell: align, convert, correct, fit and predict."""
+
+import math
+import time
+from functools import cached_property
+
+import numpy as np
+from msgspec.structs import replace
+
+from backend import limits
+from backend.errors import InputError
+from backend.fitting import ramps
+from backend.fitting.alignment import align, split_into_cells
+from backend.fitting.bins import outside_blanking
+from backend.fitting.current_units import require_plausible_size, to_model_unit
+from backend.fitting.fitter import Estimate, Fitter
+from backend.fitting.requests import (
+    Agreement,
+    CellFit,
+    CellRequest,
+    Experiment,
+    Failure,
+    FitRequest,
+    FitSettings,
+    Take,
+)
+from backend.models.channels import Channel, load_channel
+from backend.protocols.timeline import play
+from backend.records import Array
+
+_POORLY_EXPLAINED = 0.8
+_OTHER_COMMAND_MV = 20.0  # more than a junction potential or a series resistance accounts for
+
+
+def cell_requests(request: FitRequest) -> list[CellRequest]:
+    """Raises InputError for bad settings, or a recording that does not match its protocol."""
+    settings = request.settings
+    _check_settings(settings)
+    fitted = _takes(request.fitted)
+    if not fitted:
+        raise InputError("There is no recording to fit.")
+    predicted = _takes(request.predicted) if request.predicted else []
+    if predicted and len(predicted) != len(fitted):
+        raise InputError(
+            f"A prediction needs one recording for each fitted cell, in the same order: "
+            f"{len(fitted)} to fit, and {len(predicted)} to predict."
+        )
+    return [
+        CellRequest(take, predicted[n] if predicted else None, settings, len(fitted) > 1)
+        for n, take in enumerate(fitted)
+    ]
+
+
+def _check_settings(settings: FitSettings) -> None:
+    channel = load_channel(settings.channel)
+    channel.prior()
+    if settings.reversal_mV is not None:
+        if not abs(settings.reversal_mV) <= limits.VOLTAGE_MV:
+            raise InputError(f"The reversal potential must be within ±{limits.VOLTAGE_MV} mV.")
+        if settings.measure_reversal:
+            raise InputError("Give the reversal potential or have it measured, not both.")
+    if settings.reversal_mV is not None or settings.measure_reversal:
+        ramps.reversal_constant(channel, 0.0)
+    if settings.blank_ms is not None and not 0 <= settings.blank_ms < math.inf:
+        raise InputError(f"The blanking time must be 0 ms or more, not {settings.blank_ms:g}.")
+    if settings.capacitance_pF is not None and not 0 < settings.capacitance_pF < math.inf:
+        raise InputError(f"The capacitance must be above 0 pF, not {settings.capacitance_pF:g}.")
+    if settings.seed < 0:
+        raise InputError(f"The seed must be 0 or more, not {settings.seed}.")
+
+
+def _takes(experiment: Experiment) -> list[Take]:
+    takes = []
+    for recording in experiment.recordings:
+        protocol = experiment.protocol or recording.protocol
+        if protocol is None:
+            raise InputError(
+                f"Choose the protocol of {recording.name} (--protocol on the command line). "
+                f"{recording.no_protocol}"
+            )
+        takes += [Take(cell, protocol) for cell in split_into_cells(recording, protocol)]
+    return takes
+
+
+class Trace:
+    """A take's samples on its protocol's clock, in the model's unit, less any leak.
+
+    `other_leak` is subtracted where the protocol has no leak ramp of its own.
+    """
+
+    def __init__(
+        self, take: Take, settings: FitSettings, other_leak: ramps.Leak | None = None
+    ) -> None:
+        self.take, self.settings = take, settings
+        self.name, self.timeline = take.recording.name, play(take.protocol)
+        channel = load_channel(settings.channel)
+        self.times_ms, current = align(take.recording, self.timeline)
+        blank_ms = channel.blank_ms if settings.blank_ms is None else settings.blank_ms
+        self.kept = outside_blanking(self.timeline, self.times_ms, blank_ms)
+        self._require_signal(current, blank_ms)
+        if unit := settings.current_unit or take.recording.unit:
+            current *= to_model_unit(self.name, unit, channel, settings.capacitance_pF)
+        self.leak = None
+        if settings.subtract_leak:
+            self.leak = other_leak
+            if self.ramps.leak or not other_leak:
+                self.leak = ramps.measure_leak(self.name, self.ramps, self.voltages_mV, current)
+        self.current = current - self.leak.current(self.voltages_mV) if self.leak else current
+
+    @cached_property
+    def voltages_mV(self) -> Array:
+        return self.timeline.voltage(self.times_ms)
+
+    @cached_property
+    def ramps(self) -> ramps.Ramps:
+        return ramps.find_ramps(self.timeline, self.times_ms, self.kept)
+
+    def _require_signal(self, current: Array, blank_ms: float) -> None:
+        kept = current[self.kept]
+        if not len(kept):
+            raise InputError(
+                f"Nothing of {self.name} is left once {blank_ms:g} ms are dropped after each jump."
+            )
+        missing = ~np.isfinite(kept)
+        if missing.all():
+            raise InputError(f"The current of {self.name} has no numbers: it is all NaN or empty.")
+        if missing.any():
+            raise InputError(
+                f"The current of {self.name} is NaN or empty at {missing.sum():,} samples, the "
+                f"first at {self.times_ms[self.kept][missing.argmax()]:,.8g} ms."
+            )
+        if not np.ptp(kept):
+            raise InputError(
+                f"The current of {self.name} is flat: every sample is {kept[0]:.6g}, "
+                "so there is nothing to fit."
+            )
+
+    def fitter(self, channel: Channel) -> Fitter:
+        return Fitter(channel, self.timeline, self.times_ms, self.settings.blank_ms)
+
+    def require_plausible_size(self, channel: Channel, modelled: Array) -> None:
+        peak = float(np.abs(self.current[self.kept]).max())
+        if not self.settings.current_unit:
+            usual = float(np.abs(modelled[self.kept]).max())
+            require_plausible_size(
+                self.name, self.take.recording.unit, peak or 1e-300, channel, usual
+            )
+
+    def agreement(self, rmse: float) -> Agreement:
+        return Agreement(rmse, 1 - rmse**2 / (self.current[self.kept].var() or 1.0), self.leak)
+
+    def notes(self, unit: str) -> list[str]:
+        recording, notes = self.take.recording, []
+        if not (recording.unit or self.settings.current_unit):
+            notes.append(f"{self.name} states no unit of current, and is read in {unit}.")
+        if recording.protocol:
+            own = play(recording.protocol)
+            alike = len(own.sweep_starts_ms) == len(self.timeline.sweep_starts_ms)
+            if alike or len(recording.sweeps) == len(own.sweep_starts_ms):
+                differences = own.voltage(align(recording, own)[0])[: len(self.times_ms)]
+                differences -= self.voltages_mV[: len(differences)]
+                if (share := np.mean(np.abs(differences) > _OTHER_COMMAND_MV)) > 0.02:
+                    notes.append(
+                        f"The voltage in {self.name} is not that of {self.take.protocol.name}: "
+                        f"{share:.0%} of its samples differ by over {_OTHER_COMMAND_MV:g} mV."
+                    )
+        return notes
+
+
+def fit_cell(request: CellRequest) -> CellFit | Failure:
+    try:
+        return _fit(request)
+    except InputError as error:
+        if not request.is_one_of_many:
+            raise
+        return Failure(request.fitted.recording.name, str(error))
+
+
+def with_constants(settings: FitSettings, constants: dict[str, float]) -> Channel:
+    choice = load_channel(settings.channel).choice
+    return load_channel(replace(choice, values=choice.values | constants))
+
+
+def _fit(request: CellRequest) -> CellFit:
+    started, settings = time.perf_counter(), request.settings
+    trace, channel = Trace(request.fitted, settings), load_channel(settings.channel)
+    reversal_mV = settings.reversal_mV
+    if settings.measure_reversal:
+        on_ramps = trace.ramps, trace.voltages_mV, trace.current
+        reversal_mV = ramps.measure_reversal(trace.name, *on_ramps)
+    if reversal_mV is not None:
+        channel = with_constants(settings, ramps.reversal_constant(channel, reversal_mV))
+    fitter = trace.fitter(channel)
+    trace.require_plausible_size(channel, fitter.simulate(channel.reference_cell))
+    errors = trace.leak.errors(trace.voltages_mV) if trace.leak else []
+    estimate = fitter.fit(trace.current, settings.seed, shared_errors=errors)
+    fitted, predicted = trace.agreement(estimate.rmse), None
+    unit = channel.current_unit
+    notes = [*channel.notes, *trace.notes(unit), *_cautions(trace.name, estimate, fitted)]
+
+    if request.predicted:
+        second = Trace(request.predicted, settings, trace.leak)
+        modelled = second.fitter(channel).simulate(estimate.values)
+        second.require_plausible_size(channel, modelled)
+        residuals = (second.current - modelled)[second.kept]
+        predicted = second.agreement(math.sqrt(np.mean(residuals**2)))
+        notes += second.notes(unit)
+        if trace.leak and second.leak is trace.leak:
+            notes.append(f"{second.name} has no leak ramp, so the fitted recording's leak is used.")
+    constants = channel.choice.values | estimate.parameters
+    seconds = time.perf_counter() - started
+    return CellFit(
+        trace.name, estimate, constants, unit, reversal_mV, fitted, predicted, tuple(notes), seconds
+    )
+
+
+def _cautions(name: str, estimate: Estimate, agreement: Agreement) -> list[str]:
+    cautions = []
+    if estimate.undetermined:
+        cautions.append(f"{name} does not determine {', '.join(estimate.undetermined)}.")
+    if agreement.explained < _POORLY_EXPLAINED:
+        cautions.append(
+            f"The fit explains only {max(agreement.explained, 0):.0%} of the variance of {name}: "
+            "it is mostly noise, or its protocol, sign, leak or reversal potential is wrong."
+        )
+    elif not estimate.converged:
+        cautions.append(f"The fit of {name} was still improving slowly when it stopped.")
+    elif estimate.agreeing == 1:
+        cautions.append(
+            f"Only one of {estimate.starts} starts reached this fit of {name}; "
+            "another seed may find a better one."
+        )
+    return cautions
