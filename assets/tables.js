@@ -66,7 +66,17 @@
     }
     const head = element("thead", {}, element("tr", {}, ...headings));
     holder.replaceChildren(element("table", {}, head, body));
+    fit(holder);
   }
+
+  // Small print goes under its value when the table is too wide otherwise.
+  function fit(holder) {
+    const table = holder.firstChild;
+    table.classList.remove("stacked");
+    table.classList.toggle("stacked", holder.scrollWidth > holder.clientWidth);
+  }
+
+  addEventListener("resize", () => Array.from(holders).forEach(fit));
 
   new MutationObserver(() => {
     for (const holder of holders) {

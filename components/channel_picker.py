@@ -55,7 +55,6 @@ class ChannelPicker:
                 data=models,
                 value=model,
                 allowDeselect=False,
-                comboboxProps={"width": 380, "position": "bottom-start"},
                 **{"aria-label": "Channel model"},
             ),
             html.Div(summary, id=self._id("summary"), className="control-stack"),
@@ -122,7 +121,7 @@ class ChannelPicker:
 
 def _describe(choice: ChannelChoice, upload: ModelSource | None) -> tuple[Any, ...]:
     """The models on offer and the chosen one; the same for currents; and what to show."""
-    models = [{"value": name, "label": f"{name}: {title}"} for name, title in BUNDLED.items()]
+    models = [{"value": name, "label": title} for name, title in BUNDLED.items()]
     if upload:
         models.append({"value": _UPLOADED, "label": upload.name})
     model = choice.source.name if choice.source.text is None else _UPLOADED

@@ -33,10 +33,10 @@ def verdict(protocols: Sequence[ScoredProtocol], root: bool) -> str:
         subject = "Each protocol" if others else best.name
         return f"{subject} leaves at least one parameter with no information."
     weakest = best.parameters[best.eev.index(best.s4)]
-    amount = format_percent(math.sqrt(best.s4)) if root else f"an EEV of {format_number(best.s4)}"
+    amount = f"an {'error' if root else 'EEV'} of {_in_words(best.s4, None, root)}"
     if not others:
-        return f"The weakest parameter under {best.name} is {weakest}, at {amount}."
-    sentence = f"{best.name} does best: its weakest parameter, {weakest}, is at {amount}."
+        return f"The weakest parameter under {best.name} is {weakest}, with {amount}."
+    sentence = f"{best.name} does best: its weakest parameter, {weakest}, is left with {amount}."
     close = [
         other.name
         for other in others
@@ -85,6 +85,10 @@ def ranking_figure(protocols: Sequence[ScoredProtocol], root: bool) -> Figure:
     ]
     has_blank = any(score.s4 is None for score in scores)
     names = [score.name for score in scores]
+    labels = [
+        f"<b>{short_label(score.name, 16)}</b> {format_number(score.duration_ms / _MS_PER_S, 2)} s"
+        for score in scores
+    ]
     return figure(
         [*(_sketch(protocol.traces, row) for row, protocol in enumerate(order)), dots, worst],
         csv=[
@@ -93,7 +97,7 @@ def ranking_figure(protocols: Sequence[ScoredProtocol], root: bool) -> Figure:
         ],
         xaxis=log_axis(_eev_title(root), dots["x"]) | {"domain": [0.36, 1], "fixedrange": True},
         xaxis2={"domain": [0.01, 0.32], "range": [0, 1], "visible": False, "fixedrange": True},
-        yaxis=labelled_axis(names, downwards=True) | {"anchor": "x2"},
+        yaxis=labelled_axis(names, downwards=True) | {"anchor": "x2", "ticktext": labels},
         annotations=values,
         margin={"l": 8, "r": 92 if has_blank else 48, "t": 4, "b": 40},
         showlegend=False,
@@ -148,8 +152,8 @@ def traces_figure(protocols: Sequence[ScoredProtocol]) -> Figure:
             "showgrid": False,
         }
         for suffix, first, title, (start, end) in (
-            (upper, "y", "Voltage (mV)", (0.42, 0.1)),
-            (lower, "y2", _current_title(drawn), (0.82, 0.47)),
+            (upper, "y", "Voltage (mV)", (0.36, 0.09)),
+            (lower, "y2", _current_title(drawn), (0.83, 0.4)),
         ):
             axes[f"yaxis{suffix}"] = {
                 "domain": [top - start / rows, top - end / rows],
@@ -169,7 +173,7 @@ def traces_figure(protocols: Sequence[ScoredProtocol]) -> Figure:
 
 
 def traces_height(protocols: int) -> int:
-    return 260 * math.ceil(protocols / _TRACES_IN_A_ROW)
+    return 290 * math.ceil(protocols / _TRACES_IN_A_ROW)
 
 
 def protocol_figure(protocol: ScoredProtocol, root: bool) -> Figure:

@@ -18,6 +18,7 @@ Request = TypeVar("Request")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _POLL_MS = 200
+_FIRST_WAIT_S = 0.4  # a job that ends within this is drawn once, whole
 
 # Dash discards a callback's answer once a newer call has begun. Polling only while nothing is in
 # flight keeps a slow server, or a slow figure, from never being drawn.
@@ -111,7 +112,8 @@ class JobWatcher(Generic[Request]):
                 dcc.Store(self._id("address")),
                 dcc.Interval(self._id("timer"), interval=_POLL_MS, disabled=True),
                 *(dcc.Store(busy, data=False) for busy in self._busy),
-            ]
+            ],
+            className="job-watcher",
         )
 
     def starts(
@@ -211,7 +213,8 @@ class JobWatcher(Generic[Request]):
             if self._id("cancel") in ctx.triggered_prop_ids.values():
                 jobs().cancel(job_id)
             try:
-                status = jobs().status(job_id)
+                is_new = not shown or shown["job"] != job_id
+                status = jobs().wait(job_id, _FIRST_WAIT_S if is_new else 0)
             except InputError as error:
                 return no_update, True, "failed", "Not found", 0, error_alert(error)
             revision = {"job": job_id, "revision": status.revision, "live": status.live}

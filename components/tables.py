@@ -71,7 +71,7 @@ def format_number(value: float | None, digits: int = 3) -> str:
         return "–"
     if isinstance(value, Integral) or value == 0 or 10**digits - 0.5 <= abs(value) < 1e7:
         text = f"{value + 0:,.0f}"
-    elif 1e-3 <= abs(value) < 1e7:
+    elif (1e-3 if digits > 1 else 1e-4) <= abs(value) < 1e7:
         text = f"{value:#.{digits}g}".rstrip(".")
     else:
         mantissa, exponent = f"{value:.{digits - 1}e}".split("e")

@@ -40,7 +40,7 @@ def layout(request: ScoreRequest, is_coming: bool) -> list[Any]:
         data=[_ROOT, "EEV"],
         value="EEV" if request.settings.method == "paper" else _ROOT,
     )
-    shown = dmc.Select(id=SHOWN, allowDeselect=False, w=180, **{"aria-label": "Protocol shown"})
+    shown = dmc.Select(id=SHOWN, w=200, **{"aria-label": "Protocol shown"})
     return [
         html.P("Scoring the protocols…" if is_coming else "", id=VERDICT, className="verdict"),
         figure(
@@ -70,8 +70,7 @@ def layout(request: ScoreRequest, is_coming: bool) -> list[Any]:
         figure(
             CLOSE_UP,
             "One protocol, close up",
-            "A parameter's line falls where the protocol reveals it. The band holds nine in ten of "
-            "the prior's currents. Drag to zoom.",
+            "A parameter's line falls where the protocol reveals it. Drag to zoom.",
             height=480,
             tools=shown,
         ),
@@ -164,20 +163,20 @@ def _draw_figures(request: ScoreRequest, result: Comparison, scale: str) -> tupl
 @JOB.draws(
     Output(CLOSE_UP, "figure"),
     Output(SHOWN, "data"),
-    Output(SHOWN, "value"),
+    Output(SHOWN, "placeholder"),
     Input(SHOWN, "value"),
     Input(SCALE, "value"),
 )
 def _draw_close_up(
     _request: ScoreRequest, result: Comparison, shown: str | None, scale: str
 ) -> tuple[Any, ...]:
-    protocols = {str(index): one for index, one in enumerate(result.protocols) if one}
+    protocols = _scored(result)
     if not protocols:
-        return empty_figure(), [], None
-    if shown not in protocols:
-        shown = next(iter(protocols))
-    options = [{"value": key, "label": one.score.name} for key, one in protocols.items()]
-    return comparison.protocol_figure(protocols[shown], scale == _ROOT), options, shown
+        return empty_figure(), [], ""
+    by_name = {protocol.score.name: protocol for protocol in protocols}
+    best = comparison.ranked(protocols)[0]
+    figure = comparison.protocol_figure(by_name.get(shown or "", best), scale == _ROOT)
+    return figure, list(by_name), f"{best.score.name} (the best)"
 
 
 def _notes(scores: list[Score]) -> list[str]:

@@ -90,14 +90,17 @@ def test_each_criterion_marks_its_own_kind_of_best():
 
 def test_no_information_ranks_last_however_good_the_rest():
     figure = comparison.ranking_figure([BLIND, POOR, GOOD], root=True)
-    assert figure["layout"]["yaxis"]["ticktext"] == ["good", "poor", "blind"]
+    assert figure["layout"]["yaxis"]["ticktext"] == [
+        f"<b>{name}</b> 1.0 s" for name in ("good", "poor", "blind")
+    ]
     assert figure["data"][-1]["x"] == pytest.approx([2.0, 30.0, None])
 
 
 def test_the_verdict_claims_no_lead_that_sampling_error_could_explain():
     twin = scored("twin", (1e-4, 4.5e-4, 1e-6), error=4e-5)
     assert comparison.verdict([POOR, twin, GOOD], root=True) == (
-        "good does best: its weakest parameter, P2, is at 2.0%. Within sampling error of it: twin."
+        "good does best: its weakest parameter, P2, is left with an error of 2.0%. "
+        "Within sampling error of it: twin."
     )
     assert "no information" in comparison.verdict([BLIND], root=True)
 
