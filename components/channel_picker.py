@@ -72,7 +72,7 @@ class ChannelPicker:
                 hidden=hidden,
             ),
             self._editor.layout(),
-            self._upload.layout("Upload a model", "Myokit .mmt or CellML"),
+            self._upload.layout("Upload a model", ".mmt or CellML"),
             dcc.Store(self.choice, data=to_plain(choice)),
             dcc.Store(self._id("last-upload"), data=to_plain(upload)),
             dcc.Store(self._id("method"), data=method),

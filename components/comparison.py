@@ -37,12 +37,7 @@ def verdict(protocols: Sequence[ScoredProtocol], root: bool) -> str:
     if not others:
         return f"The weakest parameter under {best.name} is {weakest}, with {amount}."
     sentence = f"{best.name} does best: its weakest parameter, {weakest}, is left with {amount}."
-    close = [
-        other.name
-        for other in others
-        if other.s4 is not None
-        and other.s4 - best.s4 <= 2 * math.hypot(best.s4_error or 0, other.s4_error or 0)
-    ]
+    close = [other.name for other in others if _is_tied(best, other)]
     return f"{sentence} Within sampling error of it: {', '.join(close)}." if close else sentence
 
 
@@ -217,6 +212,14 @@ def protocol_figure(protocol: ScoredProtocol, root: bool) -> Figure:
     # The zoom is kept while other protocols arrive, but not for another protocol or scale.
     subject = plain(f"{protocol.score.name} {protocol.score.model} {root}")
     return figure(traces, legend=_SIDE_LEGEND, uirevision=subject, **axes)
+
+
+def _is_tied(best: Score, other: Score) -> bool:
+    """Within two standard errors in ln S4: the error of a large EEV lies mostly upwards."""
+    if not best.s4 or not other.s4:
+        return False
+    error = math.hypot((best.s4_error or 0) / best.s4, (other.s4_error or 0) / other.s4)
+    return math.log(other.s4 / best.s4) <= 2 * error
 
 
 def _sketch(traces: Traces, row: int) -> Trace:

@@ -13,7 +13,7 @@ from backend.models.channels import Channel, load_channel
 from backend.models.choice import ChannelChoice, Distribution, LogNormal, Uniform
 from backend.records import from_plain, to_plain
 from components.alerts import error_alert
-from components.help import with_help
+from components.help import help_tip, with_help
 
 _SHAPES: dict[str, Any] = {"Log-normal": LogNormal, "Uniform": Uniform}
 _CAPTIONS = {"Log-normal": ("median", "SD of ln"), "Uniform": ("from", "to")}
@@ -47,8 +47,7 @@ class PriorEditor:
                         searchable=True,
                     ),
                     html.Div(id=self._id("rows")),
-                    html.Div(id=self._id("error")),
-                    dmc.Group(buttons, justify="flex-end", gap="xs"),
+                    html.Div([html.Div(id=self._id("error")), *buttons], className="prior-actions"),
                 ],
                 gap="xs",
             ),
@@ -105,7 +104,7 @@ class PriorEditor:
                 if action == "reset":
                     draft = ChannelChoice(draft.source, draft.current)
                 elif action != "open":
-                    draft = _with_parameters(with_edits(draft, method, form), vary)
+                    draft = _with_parameters(_with_edits(draft, method, form), vary)
                 channel = load_channel(draft)
                 prior = channel.prior(method)
             except InputError as error:
@@ -149,7 +148,7 @@ class PriorEditor:
             return *_CAPTIONS[shape], *(f"{number:.3g}" for number in numbers)
 
     def _rows(self, channel: Channel, prior: dict[str, Distribution]) -> list[Any]:
-        form = filled_form(channel, prior)
+        form = _filled_form(channel, prior)
 
         def box(field: str, constant: str, caption: str | None = None) -> dmc.TextInput:
             return dmc.TextInput(
@@ -172,10 +171,10 @@ class PriorEditor:
                 id=self._box_id("shape", constant), data=list(_SHAPES), value=shape
             )
             first, second = _CAPTIONS[shape]
-            rows += [html.Strong(constant), box("value", constant), shapes]
+            rows += [_constant_label(channel, constant), box("value", constant), shapes]
             rows += [box("first", constant, first), box("second", constant, second)]
         fixed = [
-            html.Div([html.Strong(constant), box("value", constant)])
+            html.Div([_constant_label(channel, constant), box("value", constant)])
             for constant in channel.constants
             if constant not in prior
         ]
@@ -186,7 +185,17 @@ class PriorEditor:
         ]
 
 
-def filled_form(channel: Channel, prior: dict[str, Distribution]) -> Form:
+def _constant_label(channel: Channel, constant: str) -> html.Strong:
+    """Its name and unit, with a tip that says where the model uses it."""
+    variables = channel.structure.model.variables
+    variable = variables[channel.structure.full_names[constant]]
+    users = [other.short_name for other in variables.values() if variable.name in other.uses]
+    tip = f"{variable.name}, used in {', '.join(users)}. {variable.description}"
+    unit = variable.unit.text if variable.unit and not variable.unit.is_dimensionless else None
+    return html.Strong([constant, help_tip(tip.strip()), html.Small(unit)])
+
+
+def _filled_form(channel: Channel, prior: dict[str, Distribution]) -> Form:
     shape_names = {kind: name for name, kind in _SHAPES.items()}
     return {
         "value": {name: f"{value:.6g}" for name, value in channel.constants.items()},
@@ -196,10 +205,10 @@ def filled_form(channel: Channel, prior: dict[str, Distribution]) -> Form:
     }
 
 
-def with_edits(choice: ChannelChoice, method: Method, form: Form) -> ChannelChoice:
+def _with_edits(choice: ChannelChoice, method: Method, form: Form) -> ChannelChoice:
     """Only the boxes that were changed count, so the rest keep every digit, and their defaults."""
     channel = load_channel(choice)
-    shown = filled_form(channel, channel.prior(method))
+    shown = _filled_form(channel, channel.prior(method))
     values = {
         name: _number(text, f"The value of {name}")
         for name, text in form["value"].items()

@@ -4,6 +4,7 @@ from typing import Any
 
 import dash_mantine_components as dmc
 from dash import Input, Output, clientside_callback, ctx, html, set_props
+from msgspec.structs import replace
 
 from backend.errors import InputError
 from backend.information.scores import Noise, ScoreRequest, ScoreSettings
@@ -13,7 +14,7 @@ from components.channel_picker import ChannelPicker
 from components.frame import action_bar, control_group, control_row, folded_group, number_input
 from components.help import with_help
 from pages.compare import protocols
-from pages.compare.job import JOB, METHOD
+from pages.compare.job import AGAINST_TIME, JOB, METHOD
 
 RUN = "compare-run"
 
@@ -30,7 +31,7 @@ _NUMBERS: dict[str, tuple[str, str, str | None]] = {
     "samples": ("Samples", "Cells drawn from the prior. More shrink the sampling error.", "auto"),
     "seed": ("Seed", "Seed", None),
     "eta": ("η", "η", None),
-    "time_points": ("Time points", "Where along a protocol to give the EEV; 0 for none.", None),
+    "time_points": ("Time points", "How many, for EEV against time.", None),
     "modes": ("Modes", "How many main shapes (POD modes) stand for the current.", None),
     "neighbours": ("Neighbours k", "Of the estimator: more is steadier, but blurs detail.", None),
     "sd": ("Noise SD", "Of one sample, in the unit of the model's current.", "model's own"),
@@ -46,7 +47,8 @@ def _id(field: str) -> str:
 
 
 def layout(request: ScoreRequest, job_id: str | None) -> list[Any]:
-    settings = request.settings
+    time_points = request.settings.time_points or protocols.TIME_POINTS
+    settings = replace(request.settings, time_points=time_points)
 
     def numbers(*fields: str) -> html.Div:
         return control_row(*(_number(field, settings) for field in fields))
@@ -113,6 +115,7 @@ clientside_callback(
     Input(_PICKER.choice, "data"),
     Input(_id("transform"), "value"),
     Input(_id("leak"), "checked"),
+    Input(AGAINST_TIME, "checked"),
     *(Input(_id(field), "value") for field in _NUMBERS),
     reuse=True,
     resume=True,
@@ -125,9 +128,12 @@ def _request(
     channel: Any,
     transform: str,
     leak: bool,
+    against_time: bool,
     *typed: Any,
 ) -> ScoreRequest | None:
     values = {field: _read(field, value) for field, value in zip(_NUMBERS, typed, strict=True)}
+    if not against_time:
+        values["time_points"] = 0
     noise = {field: values.pop(field) for field in Noise.__struct_fields__ if field in values}
     chosen = {"method": method, "channel": channel, "transform": transform}
     settings = from_plain(values | chosen | {"noise": noise | {"leak": leak}}, ScoreSettings)

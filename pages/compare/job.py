@@ -1,7 +1,8 @@
-"""The job that the controls start and the results follow."""
+"""What the controls and the results share: the job, and two switches."""
 
 from components.jobs import JobWatcher
 from tasks.kinds.score import KIND
 
 JOB = JobWatcher("compare", KIND)
 METHOD = "compare-method"
+AGAINST_TIME = "compare-against-time"

@@ -68,7 +68,7 @@ def layout(protocols: Sequence[Protocol], job_id: str | None) -> html.Div:
             searchable=True,
             **{"aria-label": "Saved protocols"},
         ),
-        _UPLOAD.layout("Upload a protocol", "A table, or a rig's file; it is saved here"),
+        _UPLOAD.layout("Upload a protocol", "table or rig file"),
     )
 
 

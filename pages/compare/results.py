@@ -3,22 +3,25 @@
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import Input, Output, clientside_callback, html
+from dash import Input, Output, clientside_callback, html, no_update
 
 from backend.information.scores import Comparison, Score, ScoredProtocol, ScoreRequest
 from components import comparison, information
 from components.alerts import notices
 from components.cards import figure_card, graph_height, table_card
 from components.figures import empty_figure
+from components.frame import card_grid
 from components.help import with_help
 from components.tables import Cell, Column, data_table, format_percent
-from pages.compare.job import JOB, METHOD
+from pages.compare.job import AGAINST_TIME, JOB, METHOD
 
 RANKING, MI, CMI = "compare-ranking", "compare-mi", "compare-cmi"
 EEV, CRITERIA, DETAILS = "compare-eev", "compare-criteria", "compare-details"
 COURSE, TRACES, CLOSE_UP = "compare-course", "compare-traces", "compare-close-up"
 VERDICT, NOTES, SCALE, SHOWN = "compare-verdict", "compare-notes", "compare-scale", "compare-shown"
 
+_FIRST_ROW = "compare-first-row"
+_MOST_PARAMETERS_AT_HALF_WIDTH = 10
 _ROOT = "√EEV"
 _NOT_YET = "No protocol has been scored yet."
 _CAVEAT = (
@@ -40,16 +43,18 @@ def layout(request: ScoreRequest, is_coming: bool) -> list[Any]:
         data=[_ROOT, "EEV"],
         value="EEV" if request.settings.method == "paper" else _ROOT,
     )
-    shown = dmc.Select(id=SHOWN, w=200, **{"aria-label": "Protocol shown"})
+    shown = dmc.Select(id=SHOWN, value=None, w=200, **{"aria-label": "Protocol shown"})
+    timed = dmc.Switch(id=AGAINST_TIME, label="Compute", checked=request.settings.time_points > 0)
+    ranking = figure(
+        RANKING,
+        with_help("Ranking", "S4"),
+        "Each dot is a parameter; the large one is the weakest. Left is better.",
+        span=6,
+    )
+    mi = figure(MI, with_help("Mutual information", "MI"), information.HOW_TO_READ_MI, span=6)
     return [
         html.P("Scoring the protocols…" if is_coming else "", id=VERDICT, className="verdict"),
-        figure(
-            RANKING,
-            with_help("Ranking", "S4"),
-            "Each dot is a parameter; the large one is the weakest. Left is better.",
-            span=6,
-        ),
-        figure(MI, with_help("Mutual information", "MI"), information.HOW_TO_READ_MI, span=6),
+        card_grid([ranking, mi], id=_FIRST_ROW),
         table_card(
             EEV,
             with_help("Uncertainty left (EEV)", "EEV"),
@@ -59,12 +64,15 @@ def layout(request: ScoreRequest, is_coming: bool) -> list[Any]:
         ),
         html.Div(id=NOTES),
         figure(CMI, with_help("Confounded pairs (CMI)", "CMI"), information.HOW_TO_READ_CMI),
-        table_card(CRITERIA, "Criteria S1–S4", information.HOW_TO_READ_CRITERIA),
+        table_card(CRITERIA, "Criteria S1–S4", information.HOW_TO_READ_CRITERIA, span=6),
         figure(
             COURSE,
-            "Information against time",
-            "The weakest parameter, had the recording stopped early. A flat stretch adds nothing.",
-            height=320,
+            "EEV against time",
+            "The weakest parameter, had the recording stopped early. A line starts once every "
+            "parameter has some information.",
+            height=300,
+            tools=timed,
+            span=6,
         ),
         figure(TRACES, "Voltage and current", "The reference cell, on shared scales."),
         figure(
@@ -78,10 +86,12 @@ def layout(request: ScoreRequest, is_coming: bool) -> list[Any]:
     ]
 
 
-# The paper's prior is so wide that √EEV no longer reads as a relative error.
+# The paper's prior is so wide that √EEV no longer reads as a relative error, and its EEV against
+# time costs a whole estimate at each point.
 clientside_callback(
-    f"(method) => method === 'paper' ? 'EEV' : '{_ROOT}'",
+    f"(method) => method === 'paper' ? ['EEV', false] : ['{_ROOT}', true]",
     Output(SCALE, "value"),
+    Output(AGAINST_TIME, "checked"),
     Input(METHOD, "value"),
     prevent_initial_call=True,
 )
@@ -110,16 +120,18 @@ def _scored(result: Comparison) -> list[ScoredProtocol]:
     Output(CRITERIA, "children"),
     Output(DETAILS, "children"),
     Output(NOTES, "children"),
+    Output(_FIRST_ROW, "className"),
     Input(SCALE, "value"),
 )
 def _draw_scores(request: ScoreRequest, result: Comparison, scale: str) -> tuple[Any, ...]:
     protocols, root = _scored(result), scale == _ROOT
     height = graph_height(_heights(len(request.protocols))[MI])
     if not protocols:
-        return _NOT_YET, empty_figure(), empty_figure(), height, height, None, None, None, None
+        return _NOT_YET, empty_figure(), empty_figure(), height, height, *[None] * 4, no_update
     scores = [protocol.score for protocol in protocols]
     names = [score.name for score in scores]
     is_partial = len(protocols) < len(request.protocols)
+    is_wide = len(scores[0].parameters) > _MOST_PARAMETERS_AT_HALF_WIDTH
     so_far = f"Of the {len(protocols)} scored so far: " if is_partial else ""
     return (
         so_far + comparison.verdict(protocols, root),
@@ -131,6 +143,7 @@ def _draw_scores(request: ScoreRequest, result: Comparison, scale: str) -> tuple
         information.criteria_table(names, scores),
         _details_table(scores),
         notices(_notes(scores)),
+        "card-grid one-column" if is_wide else "card-grid",
     )
 
 
@@ -153,7 +166,7 @@ def _draw_figures(request: ScoreRequest, result: Comparison, scale: str) -> tupl
         information.cmi_heat_maps([score.name for score in scores], scores),
         comparison.time_course_figure(scores, scale == _ROOT)
         if request.settings.time_points
-        else empty_figure("To see this, set Time points under Sampling."),
+        else empty_figure("Switch on Compute to see this."),
         comparison.traces_figure(protocols),
         graph_height(heights[CMI]),
         graph_height(heights[TRACES]),

@@ -119,7 +119,6 @@ def test_downloads_hold_the_apis_numbers_and_suit_a_paper(page):
 def test_an_address_restores_the_controls_and_the_result(page):
     open_two(page)
     page.get_by_text("Sampling", exact=True).click()
-    enter(page, "time-points", "0")
     enter(page, "samples", "1500")
     page.get_by_label("What do its main shapes reveal?").check()
     page.get_by_text("Modes and estimator").click()
@@ -136,6 +135,9 @@ def test_an_address_restores_the_controls_and_the_result(page):
     for field, value in {"samples": "1500", "modes": "2", "eta": "0.5"}.items():
         expect(page.locator(f"#compare-{field}")).to_have_value(value)
     expect(page.locator(".chips input:checked")).to_have_count(1)
+    expect(page.locator("#compare-course")).to_contain_text("Switch on Compute")
+    page.get_by_role("switch", name="Compute").click()
+    expect(page.locator("#compare-course .scatterlayer .trace")).to_have_count(1)
     row = csv_rows(page, "compare-criteria")[0]
     assert float(row["S3"]) == pytest.approx(float(row["S1"]) - 0.5 * float(row["S2"]))
 
@@ -211,7 +213,7 @@ def test_uploaded_protocols_are_scored_and_never_replace_each_other(page, tmp_pa
 
 def test_an_ambiguous_table_is_read_once_the_user_answers(page):
     open_two(page)
-    rows = "".join(f"{n},{-80 if n < 20 else 0}\n" for n in range(40))
+    rows = "".join(f"{n},{-80 if n < 200 else 0}\n" for n in range(900))
     upload(page, "compare-upload", "bare.csv", f"time,voltage\n{rows}")
     page.locator("#compare-upload-question").get_by_role("radio").first.click()
     expect(protocols(page).first).to_have_text("bare")

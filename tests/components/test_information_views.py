@@ -98,7 +98,8 @@ def test_no_information_ranks_last_however_good_the_rest():
 
 def test_the_verdict_claims_no_lead_that_sampling_error_could_explain():
     twin = scored("twin", (1e-4, 4.5e-4, 1e-6), error=4e-5)
-    assert comparison.verdict([POOR, twin, GOOD], root=True) == (
+    vague = scored("vague", (0.1, 70.0, 0.1), error=50.0)
+    assert comparison.verdict([POOR, twin, vague, GOOD], root=True) == (
         "good does best: its weakest parameter, P2, is left with an error of 2.0%. "
         "Within sampling error of it: twin."
     )
