@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Measurement
-from benchmarks.server import dispatch, start_up
+from benchmarks.server import dispatch, population, start_up
 
 
 def measure() -> Iterator[Measurement]:
-    for part in (start_up, dispatch):
+    for part in (start_up, dispatch, population):
         with tempfile.TemporaryDirectory() as folder:
             yield from part.measure(Path(folder))

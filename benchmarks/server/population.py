@@ -1,0 +1,145 @@
+"""A long real job: what Celery adds to it, and how a class fares while it runs."""
+
+import http.client
+import os
+import random
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import numpy as np
+from playwright.sync_api import sync_playwright
+
+from backend.cells.study import PopulationRequest
+from benchmarks.harness import Measurement, seconds
+from tasks.jobs import Jobs
+from tasks.service import opened
+from tests.processes import Redis, Server, Worker, web_client
+from tests.support import program
+
+_BROWSERS = 30
+_CLASS_S = 20
+_STAY_S = 4  # on each page
+_CALLBACK = "/_dash-update-component"
+
+
+@dataclass(frozen=True)
+class _Request:
+    at_s: float  # from the opening of its page
+    path: str
+    body: str | None
+
+
+def measure(folder: Path) -> Iterator[Measurement]:
+    yield _celery_overhead(folder)
+    yield from _class_of_browsers(folder)
+
+
+def _celery_overhead(folder: Path) -> Measurement:
+    cores, request = len(os.sched_getaffinity(0)), PopulationRequest(cells=1024)
+
+    def run_s(jobs: Jobs, request: PopulationRequest) -> float:
+        def run() -> None:
+            assert jobs.wait(jobs.submit("population", request)).state == "done"
+
+        return seconds(run, 1)
+
+    with (
+        Redis(folder, persistent=True) as redis,
+        Worker(folder, redis.url, cores),
+        opened(folder / "local", workers=cores) as local,
+        opened(folder / "celery", broker=redis.url) as celery,
+    ):
+        for jobs in (local, celery):
+            jobs.start()
+            run_s(jobs, PopulationRequest(cells=64 * cores))
+        rounds = [[run_s(jobs, request) for jobs in (local, celery)] for _ in range(2)]
+    local_s, celery_s = np.min(rounds, axis=0)
+    detail = f"{request.cells:,} cells on {cores} cores: {celery_s:.2f} s against {local_s:.2f} s"
+    added = 100 * (celery_s / local_s - 1)
+    return Measurement("Time that Celery adds to a population", added, "%", None, 10, detail)
+
+
+def _class_of_browsers(folder: Path) -> Iterator[Measurement]:
+    """One real browser's requests are recorded, then replayed thirty times over."""
+    server = Server(folder)
+
+    def queue_population() -> str:
+        with opened(server.data_dir) as jobs:
+            for status in jobs.list():
+                jobs.cancel(status.id)
+            return jobs.submit("population", PopulationRequest(cells=10_000))
+
+    recorded_job = queue_population()
+    with server:
+        visits = _record(server.url, f"/population?job={recorded_job}")
+    job = queue_population()
+    with server, ThreadPoolExecutor(_BROWSERS) as browsers:
+        replays = [
+            browsers.submit(_replay, server.port, visits, seed, recorded_job, job)
+            for seed in range(_BROWSERS)
+        ]
+        answers = [answer for replay in replays for answer in replay.result()]
+        listing = web_client().open(f"{server.url}/download/runs.csv").read().decode()
+    (row,) = (line for line in listing.splitlines() if line.startswith(job))
+    assert ",running," in row, f"The population must outlast the class: {row}"
+
+    waits = [wait_s for path, _, wait_s in answers if path.startswith(_CALLBACK)]
+    median, p95 = np.percentile(waits, [50, 95])
+    detail = (
+        f"{len(waits):,} callbacks in {_CLASS_S} s, median {1000 * median:.0f} ms, while 10,000 "
+        "cells run; clients on the same cores"
+    )
+    name = f"A class of {_BROWSERS} browsers"
+    yield Measurement(f"{name}: 95th percentile of a callback", p95, "s", None, 1, detail)
+    errors = sum(status >= 400 for _, status, _ in answers)
+    yield Measurement(f"{name}: errors", errors, "", None, 0, f"of {len(answers):,} requests")
+
+
+def _record(url: str, population_page: str) -> list[list[_Request]]:
+    visits: list[list[_Request]] = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program("chromium")).new_page()
+
+        def note(request):
+            address = urlsplit(request.url)
+            if address.scheme == "http":
+                path = request.url.removeprefix(url)
+                visits[-1].append(_Request(time.monotonic() - began, path, request.post_data))
+
+        page.on("request", note)
+        for path in (population_page, "/compare", "/designer", "/runs"):
+            visits.append([])
+            began = time.monotonic()
+            page.goto(url + path)
+            page.wait_for_selector("h1")
+            page.wait_for_timeout(1000 * _STAY_S)
+    return visits
+
+
+def _replay(
+    port: int, visits: list[list[_Request]], seed: int, recorded_job: str, job: str
+) -> list[tuple[str, int, float]]:
+    """The path, status and wait of each request. A browser fetches each script or style once."""
+    rng, connection = random.Random(seed), http.client.HTTPConnection("127.0.0.1", port)
+    answers, cached, end = [], set(), time.monotonic() + _CLASS_S
+    time.sleep(rng.uniform(0, 3))
+    while True:
+        began = time.monotonic()
+        for request in rng.choice(visits):
+            if request.path in cached:
+                continue
+            if request.path.startswith(("/assets/", "/_dash-component-suites/")):
+                cached.add(request.path)
+            time.sleep(max(0, began + request.at_s - time.monotonic()))
+            if (start := time.monotonic()) > end:
+                return answers
+            body = request.body and request.body.replace(recorded_job, job).encode()
+            headers = {"Content-Type": "application/json"}
+            connection.request("POST" if body else "GET", request.path, body, headers)
+            response = connection.getresponse()
+            response.read()
+            answers.append((request.path, response.status, time.monotonic() - start))
