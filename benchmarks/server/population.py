@@ -1,12 +1,15 @@
 """A long real job: what Celery adds to it, and how a class fares while it runs."""
 
+import csv
 import http.client
 import os
 import random
+import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -26,7 +29,7 @@ _STAY_S = 4  # on each page
 _CALLBACK = "/_dash-update-component"
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Request:
     at_s: float  # from the opening of its page
     path: str
@@ -77,26 +80,40 @@ def _class_of_browsers(folder: Path) -> Iterator[Measurement]:
     with server:
         visits = _record(server.url, f"/population?job={recorded_job}")
     job = queue_population()
+    for request in chain(*visits):
+        request.path = request.path.replace(recorded_job, job)
+        request.body = request.body and request.body.replace(recorded_job, job)
+    dismissed = threading.Event()
     with server, ThreadPoolExecutor(_BROWSERS) as browsers:
+        began = time.monotonic()
         replays = [
-            browsers.submit(_replay, server.port, visits, seed, recorded_job, job)
+            browsers.submit(_replay, server.port, visits, seed, dismissed)
             for seed in range(_BROWSERS)
         ]
+        try:
+            while (class_s := time.monotonic() - began) < _CLASS_S and _is_live(server.url, job):
+                time.sleep(0.5)
+        finally:
+            dismissed.set()
         answers = [answer for replay in replays for answer in replay.result()]
-        listing = web_client().open(f"{server.url}/download/runs.csv").read().decode()
-    (row,) = (line for line in listing.splitlines() if line.startswith(job))
-    assert ",running," in row, f"The population must outlast the class: {row}"
 
     waits = [wait_s for path, _, wait_s in answers if path.startswith(_CALLBACK)]
     median, p95 = np.percentile(waits, [50, 95])
     detail = (
-        f"{len(waits):,} callbacks in {_CLASS_S} s, median {1000 * median:.0f} ms, while 10,000 "
+        f"{len(waits):,} callbacks in {class_s:.0f} s, median {1000 * median:.0f} ms, while 10,000 "
         "cells run; clients on the same cores"
     )
     name = f"A class of {_BROWSERS} browsers"
     yield Measurement(f"{name}: 95th percentile of a callback", p95, "s", None, 1, detail)
     errors = sum(status >= 400 for _, status, _ in answers)
     yield Measurement(f"{name}: errors", errors, "", None, 0, f"of {len(answers):,} requests")
+
+
+def _is_live(url: str, job: str) -> bool:
+    listing = web_client().open(f"{url}/download/runs.csv").read().decode("utf-8-sig")
+    (state,) = (row["state"] for row in csv.DictReader(listing.splitlines()) if row["id"] == job)
+    assert state != "failed"
+    return state != "done"
 
 
 def _record(url: str, population_page: str) -> list[list[_Request]]:
@@ -121,11 +138,11 @@ def _record(url: str, population_page: str) -> list[list[_Request]]:
 
 
 def _replay(
-    port: int, visits: list[list[_Request]], seed: int, recorded_job: str, job: str
+    port: int, visits: list[list[_Request]], seed: int, dismissed: threading.Event
 ) -> list[tuple[str, int, float]]:
     """The path, status and wait of each request. A browser fetches each script or style once."""
     rng, connection = random.Random(seed), http.client.HTTPConnection("127.0.0.1", port)
-    answers, cached, end = [], set(), time.monotonic() + _CLASS_S
+    answers, cached = [], set()
     time.sleep(rng.uniform(0, 3))
     while True:
         began = time.monotonic()
@@ -134,10 +151,9 @@ def _replay(
                 continue
             if request.path.startswith(("/assets/", "/_dash-component-suites/")):
                 cached.add(request.path)
-            time.sleep(max(0, began + request.at_s - time.monotonic()))
-            if (start := time.monotonic()) > end:
+            if dismissed.wait(max(0, began + request.at_s - time.monotonic())):
                 return answers
-            body = request.body and request.body.replace(recorded_job, job).encode()
+            start, body = time.monotonic(), request.body and request.body.encode()
             headers = {"Content-Type": "application/json"}
             connection.request("POST" if body else "GET", request.path, body, headers)
             response = connection.getresponse()

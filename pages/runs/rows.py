@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 import dash_mantine_components as dmc
 from dash import dcc, html
@@ -30,7 +30,7 @@ def worker_list(workers: Sequence[WorkerStatus]) -> list[Any]:
 
 
 def page_name(status: JobStatus) -> str:
-    return status.route.strip("/").partition("/")[0].capitalize()
+    return urlsplit(status.route).path.split("/")[1].capitalize()
 
 
 def ago(moment: float) -> str:
