@@ -159,8 +159,10 @@ def _curve_times(piece: Piece, resolution: Resolution) -> Array:
     lengths = np.diff(outline)
     slopes = np.diff(piece.voltage(outline)) / lengths
     # A chord of length h strays from the curve by h²·V''/8; allow a twentieth of a step.
-    turns = np.abs(np.diff(slopes, prepend=slopes[0], append=slopes[-1]))
-    bends = np.minimum(turns[:-1], turns[1:]) / lengths  # a lone corner is no bend
+    signed = np.diff(slopes, prepend=slopes[0], append=slopes[-1])
+    turns = np.abs(signed)
+    # A bend turns one way at both ends of a line; a lone corner or a zigzag of noise does not.
+    bends = np.minimum(turns[:-1], turns[1:]) * (signed[:-1] * signed[1:] > 0) / lengths
     density = np.maximum(
         np.abs(slopes) / resolution.step_mV, np.sqrt(2.5 * bends / resolution.step_mV)
     )

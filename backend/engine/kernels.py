@@ -22,6 +22,7 @@ _C_TYPES: dict[str, Any] = {
     I64: ctypes.c_int64,
     I32: ctypes.c_int32,
 }
+_DTYPES = {element: np.dtype(c_type) for element, c_type in _C_TYPES.items()}
 _KEPT_IN_MEMORY = 64  # variants of each kernel; a server meets ever more uploaded models
 _compiling = threading.RLock()
 Options = ParamSpec("Options")
@@ -55,7 +56,7 @@ class Kernel:
         values = []
         for name, element, is_array in self._arguments:
             value = given[name]
-            if is_array and not (value.dtype == _C_TYPES[element] and value.flags.c_contiguous):
+            if is_array and not (value.dtype == _DTYPES[element] and value.flags.c_contiguous):
                 raise TypeError(f"{name} must be a contiguous array of {element}")
             values.append(value.ctypes.data if is_array else value)
         return values

@@ -70,7 +70,7 @@ def summarise(
 def equivalent_variances(log_variances: Array, mi: Array, error: Array) -> tuple[float | None, ...]:
     """Eq. 18. None where the MI is 0 within its error."""
     return tuple(
-        variance / math.expm1(2 * nats) if nats > max(doubt, _NO_INFORMATION) else None
+        variance / math.expm1(2 * min(nats, 300)) if nats > max(doubt, _NO_INFORMATION) else None
         for variance, nats, doubt in zip(
             log_variances.tolist(), mi.tolist(), error.tolist(), strict=True
         )

@@ -5,6 +5,7 @@ CMI is that of Frenzel and Pompe (2007), Phys Rev Lett 99: 204101. Both need val
 ties, on comparable scales: see `transforms`.
 """
 
+import math
 from collections.abc import Sequence
 from itertools import combinations, combinations_with_replacement, product
 
@@ -61,7 +62,7 @@ class Estimators:
     def cmi(self, variables: Array) -> Array:
         """I(a; b | output), as (groups, variables, variables), with 0 on the diagonal."""
         count = len(variables)
-        queries = min(self._size, round(self._size**0.6 * _ALL_POINTS_UP_TO**0.4))
+        queries = min(self._size, math.isqrt(self._size * _ALL_POINTS_UP_TO))
         result = np.zeros((self._group_count, count, count))
         blocks = np.split(np.arange(count), range(COLUMNS, count, COLUMNS))
         for left, right in combinations_with_replacement(blocks, 2):
@@ -80,7 +81,7 @@ class Estimators:
         """Over the first `count` points, scaled so that groups of unequal size average right."""
         width, places = padded(len(variables), COLUMNS), padded(self._size, FAN**3)
         rows = np.zeros((self._size, width), np.float32)
-        rows[:, : len(variables)] = variables.T[self._order]
+        rows[:, : len(variables)] = variables.take(self._order, axis=1).T
         groups = self._order % self._group_count
         queries = np.flatnonzero(self._order < count)
         sums = np.zeros((self._group_count, len(pairs)))
@@ -106,12 +107,12 @@ def _spatial_order(points: Array) -> Array:
     """The order of a k-d tree's leaves: halve each run of points along its widest dimension."""
     size = points.shape[1]
     order, place = np.arange(size), np.arange(size)
-    points = (points - points.min()) / (1.01 * np.ptp(points) or 1)
+    points = ((points - points.min()) / (1.01 * np.ptp(points) or 1)).astype(np.float32)
     for level in reversed(range(FAN.bit_length(), (size - 1).bit_length() + 1)):
         starts, run = place[:: 1 << level], place >> level
         widths = np.maximum.reduceat(points, starts, 1) - np.minimum.reduceat(points, starts, 1)
-        shuffle = np.argsort(run + points[widths.argmax(axis=0)[run], place])
-        order, points = order[shuffle], points[:, shuffle]
+        shuffle = np.argsort(run + points.take(widths.argmax(axis=0)[run] * size + place))
+        order, points = order[shuffle], points.take(shuffle, axis=1)
     return order
 
 

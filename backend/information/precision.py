@@ -43,11 +43,12 @@ def score_precision(
         )
         with np.errstate(all="ignore"):
             mi = gaussian_mi(scored_sd, np.diagonal(found, axis1=2, axis2=3))
-        usable = np.isfinite(mi).all(axis=(0, 2))
+            cmi = gaussian_cmi(found[-1])
+        usable = np.isfinite(mi).all(axis=(0, 2)) & np.isfinite(cmi).all(axis=(1, 2))
         is_finite.append(usable)
         if usable.any():
             mi_groups.append(mi[:, usable].mean(axis=1))
-            cmi_groups.append(gaussian_cmi(found[-1, usable]).mean(axis=0))
+            cmi_groups.append(cmi[usable].mean(axis=0))
     usable = usable_cells(channel, np.concatenate(is_finite))
     by_time, variances = np.array(mi_groups), scored_sd**2
     return Outcome(

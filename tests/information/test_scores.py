@@ -189,3 +189,12 @@ def test_drawn_traces_keep_the_peak_and_lie_near_their_band(name):
     assert np.abs(traces.current).max() == pytest.approx(peak, rel=0.02)
     low, high = traces.current_band
     assert np.mean((low <= traces.current) & (traces.current <= high)) > 0.8
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+@pytest.mark.parametrize("method", ["paper", "precision"])
+def test_voltages_at_the_limit_give_no_nan(name, method):
+    harsh = Protocol("harsh", -80, (Family((Step(100, 500), Step(100, -500), Ramp(50, 500))),))
+    score = ionsight.score(harsh, model=name, method=method, samples=200)
+    assert np.isfinite([score.s3, score.s3_error, *score.mi, *np.ravel(score.cmi)]).all()
+    assert "500 mV" in score.notes[0]
