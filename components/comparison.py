@@ -13,7 +13,7 @@ from backend.information.scores import Score, ScoredProtocol, Traces
 from components import theme
 from components.figures import Figure, Trace, figure, line, log_axis, packed, plain
 from components.information import NO_INFORMATION, labelled_axis, relative_error, short_label
-from components.tables import format_number, format_percent
+from components.tables import format_error, format_number, format_percent
 
 _SKETCH_COLUMNS = 160
 _TRACES_IN_A_ROW = 4
@@ -269,4 +269,4 @@ def _in_words(eev: float | None, error: float | None, root: bool) -> str:
     if eev is None:
         return NO_INFORMATION
     text = format_percent(math.sqrt(eev)) if root else format_number(eev)
-    return text if error is None else f"{text} ± {format_number(_shown_error(eev, error, root), 1)}"
+    return f"{text} {format_error(_shown_error(eev, error, root), text)}" if error else text

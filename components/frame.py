@@ -1,9 +1,12 @@
 """The frame of a page: its title, a panel of controls, and a grid of cards."""
 
+import math
 from typing import Any
 
 import dash_mantine_components as dmc
 from dash import html
+
+from backend.errors import InputError
 
 
 def page_frame(
@@ -55,6 +58,17 @@ def number_input(id: Any, label: Any, value: float | None, **properties: Any) ->
     defaults = {"debounce": 400, "hideControls": True, "allowedDecimalSeparators": [".", ","]}
     shown = "" if value is None else value
     return dmc.NumberInput(id=id, label=label, value=shown, **(defaults | properties))
+
+
+def typed_number(text: str, subject: str) -> float:
+    """The number in a text box, which unlike a number box takes an exponent."""
+    try:
+        number = float(text.replace("−", "-"))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError(f"{subject} needs a number, such as 2, 0.05 or 5e-2, not '{text}'.")
+    return number
 
 
 def stat(label: Any, value: Any, detail: Any = None) -> html.Div:

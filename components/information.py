@@ -13,7 +13,7 @@ from backend.information.scores import Information
 from components import theme
 from components.figures import Figure, Trace, figure, plain
 from components.help import GLOSSARY
-from components.tables import Cell, Column, data_table, format_number, format_percent
+from components.tables import Cell, Column, data_table, format_error, format_number, format_percent
 
 HOW_TO_READ_MI = "A stronger colour means that more is learnt about that parameter."
 HOW_TO_READ_CMI = (
@@ -144,8 +144,9 @@ def relative_error(eev: float | None, eev_error: float | None = None) -> Cell:
         return Cell(None, NO_INFORMATION)
     root = math.sqrt(eev)
     error = eev_error / (2 * root) if eev_error is not None and root else None
-    detail = None if error is None else f"±{format_number(100 * error, 1)}"
-    return Cell(root, format_percent(root), error=error, detail=detail)
+    text = format_percent(root)
+    detail = format_error(100 * error, text) if error else None
+    return Cell(root, text, error=error, detail=detail)
 
 
 def eev_table(
@@ -194,8 +195,9 @@ def criteria_table(
 def _estimate(value: float | None, error: float | None) -> Cell:
     if value is None:
         return Cell(None, NO_INFORMATION)
-    detail = None if error is None else f"±{format_number(error, 1)}"
-    return Cell(value, format_number(value), error=error, detail=detail)
+    text = format_number(value)
+    detail = format_error(error, text if value else format_number(error, 1)) if error else None
+    return Cell(value, text, error=error, detail=detail)
 
 
 def _numbers(cells: Sequence[Cell]) -> list[float]:

@@ -13,6 +13,7 @@ from backend.models.channels import Channel, load_channel
 from backend.models.choice import ChannelChoice, Distribution, LogNormal, Uniform
 from backend.records import from_plain, to_plain
 from components.alerts import error_alert
+from components.frame import typed_number
 from components.help import help_tip, with_help
 
 _SHAPES: dict[str, Any] = {"Log-normal": LogNormal, "Uniform": Uniform}
@@ -210,13 +211,16 @@ def _with_edits(choice: ChannelChoice, method: Method, form: Form) -> ChannelCho
     channel = load_channel(choice)
     shown = _filled_form(channel, channel.prior(method))
     values = {
-        name: _number(text, f"The value of {name}")
+        name: typed_number(text, f"The value of {name}")
         for name, text in form["value"].items()
         if text != shown["value"][name]
     }
     prior = {
         name: _SHAPES[shape](
-            *(_number(form[field][name], f"The prior of {name}") for field in ("first", "second"))
+            *(
+                typed_number(form[field][name], f"The prior of {name}")
+                for field in ("first", "second")
+            )
         )
         for name, shape in form["shape"].items()
         if any(form[field][name] != shown[field][name] for field in ("shape", "first", "second"))
@@ -230,13 +234,3 @@ def _with_parameters(choice: ChannelChoice, vary: list[str]) -> ChannelChoice:
     varied = load_channel(replace(choice, vary=tuple(vary), prior={})).varied
     kept = {name: entry for name, entry in choice.prior.items() if name in varied}
     return replace(choice, vary=tuple(vary), prior=kept)
-
-
-def _number(text: str, subject: str) -> float:
-    try:
-        number = float(text.replace("−", "-"))
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise InputError(f"{subject} needs a number, such as 0.05 or 5e-2, not '{text}'.")
-    return number

@@ -5,6 +5,7 @@ A Dash component for each cell would take the browser far longer.
 
 import math
 from collections.abc import Sequence
+from decimal import Decimal
 from numbers import Integral
 from typing import Any
 
@@ -71,7 +72,7 @@ def format_number(value: float | None, digits: int = 3) -> str:
         return "–"
     if isinstance(value, Integral) or value == 0 or 10**digits - 0.5 <= abs(value) < 1e7:
         text = f"{value + 0:,.0f}"
-    elif (1e-3 if digits > 1 else 1e-4) <= abs(value) < 1e7:
+    elif 1e-3 <= abs(value) < 1e7:
         text = f"{value:#.{digits}g}".rstrip(".")
     else:
         mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
@@ -81,6 +82,16 @@ def format_number(value: float | None, digits: int = 3) -> str:
 
 def format_percent(fraction: float | None, digits: int = 2) -> str:
     return "–" if fraction is None else f"{format_number(100.0 * fraction, digits)}%"
+
+
+def format_error(error: float, beside: str) -> str:
+    """A standard error to the last digit of the number `beside` it, and never rounded to zero."""
+    shown = Decimal(beside.replace("−", "-").replace(",", "").removesuffix("%"))
+    last_digit = 10.0 ** int(shown.as_tuple().exponent)
+    mantissa, is_scientific, exponent = beside.removesuffix("%").partition("e")
+    scale = 10.0 ** shown.adjusted() if is_scientific else 1.0
+    decimals = len(mantissa.partition(".")[2])
+    return f"±{max(error, last_digit) / scale:,.{decimals}f}{is_scientific}{exponent}"
 
 
 def _as_cell(entry: Cell | str | float | None) -> Cell:

@@ -1,5 +1,6 @@
 """The panel of controls, and the request that it makes."""
 
+from decimal import Decimal
 from typing import Any
 
 import dash_mantine_components as dmc
@@ -11,7 +12,7 @@ from backend.information.scores import Noise, ScoreRequest, ScoreSettings
 from backend.records import from_plain
 from components.alerts import notice
 from components.channel_picker import ChannelPicker
-from components.frame import action_bar, control_group, control_row, folded_group, number_input
+from components.frame import action_bar, control_group, control_row, folded_group, typed_number
 from components.help import with_help
 from pages.compare import protocols
 from pages.compare.job import AGAINST_TIME, JOB, METHOD
@@ -86,15 +87,14 @@ def layout(request: ScoreRequest, job_id: str | None) -> list[Any]:
     ]
 
 
-def _number(field: str, settings: ScoreSettings) -> dmc.NumberInput:
+def _number(field: str, settings: ScoreSettings) -> dmc.TextInput:
     label, explanation, placeholder = _NUMBERS[field]
     value = getattr(settings.noise if field in Noise.__struct_fields__ else settings, field)
-    return number_input(
-        _id(field),
-        with_help(label, explanation),
-        value,
+    return dmc.TextInput(
+        id=_id(field),
+        label=with_help(label, explanation),
+        value="" if value is None else str(value).removesuffix(".0"),
         placeholder=placeholder,
-        allowDecimal=field not in _WHOLE_NUMBERS,
         debounce=True,  # on Enter or on leaving, so that a half-typed number starts no run
     )
 
@@ -129,7 +129,7 @@ def _request(
     transform: str,
     leak: bool,
     against_time: bool,
-    *typed: Any,
+    *typed: str,
 ) -> ScoreRequest | None:
     values = {field: _read(field, value) for field, value in zip(_NUMBERS, typed, strict=True)}
     if not against_time:
@@ -146,12 +146,13 @@ def _request(
     return ScoreRequest(protocols.chosen(from_library, own), settings)
 
 
-def _read(field: str, value: Any) -> float | None:
-    """A number box gives text while it is empty, or holds something like "1." or "05"."""
+def _read(field: str, text: str) -> float | None:
     label, _, placeholder = _NUMBERS[field]
-    if value in ("", None) and placeholder:
+    if placeholder and not text.strip():
         return None
-    try:
-        return int(value) if field in _WHOLE_NUMBERS else float(value)
-    except (TypeError, ValueError):
-        raise InputError(f"{label} needs a number.") from None
+    number = typed_number(text, label)
+    if field not in _WHOLE_NUMBERS:
+        return number
+    if not number.is_integer():
+        raise InputError(f"{label} needs a whole number, not '{text}'.")
+    return int(Decimal(text.replace("−", "-")))  # a float would round a long seed

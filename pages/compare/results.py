@@ -6,6 +6,7 @@ import dash_mantine_components as dmc
 from dash import Input, Output, clientside_callback, html, no_update
 
 from backend.information.scores import Comparison, Score, ScoredProtocol, ScoreRequest
+from backend.protocols.library import LIBRARY
 from components import comparison, information
 from components.alerts import notices
 from components.cards import figure_card, graph_height, table_card
@@ -142,7 +143,7 @@ def _draw_scores(request: ScoreRequest, result: Comparison, scale: str) -> tuple
         information.eev_table(names, scores, root=root),
         information.criteria_table(names, scores),
         _details_table(scores),
-        notices(_notes(scores)),
+        notices([*_reading_notes(request), *_notes(scores)]),
         "card-grid one-column" if is_wide else "card-grid",
     )
 
@@ -190,6 +191,12 @@ def _draw_close_up(
     best = comparison.ranked(protocols)[0]
     figure = comparison.protocol_figure(by_name.get(shown or "", best), scale == _ROOT)
     return figure, list(by_name), f"{best.score.name} (the best)"
+
+
+def _reading_notes(request: ScoreRequest) -> list[str]:
+    """What was assumed in reading the user's own protocols. The library's are on their buttons."""
+    own = [protocol for protocol in request.protocols if protocol.name not in LIBRARY]
+    return [f"{protocol.name}: {protocol.note}" for protocol in own if protocol.note]
 
 
 def _notes(scores: list[Score]) -> list[str]:

@@ -119,7 +119,7 @@ def test_downloads_hold_the_apis_numbers_and_suit_a_paper(page):
 def test_an_address_restores_the_controls_and_the_result(page):
     open_two(page)
     page.get_by_text("Sampling", exact=True).click()
-    enter(page, "samples", "1500")
+    enter(page, "samples", "1.5e3")
     page.get_by_label("What do its main shapes reveal?").check()
     page.get_by_text("Modes and estimator").click()
     enter(page, "modes", "2")
@@ -171,6 +171,8 @@ def test_bad_input_shows_the_commands_sentence_and_keeps_the_result(page, cli):
     assert alert.inner_text() in " ".join(refused.output.split())
     expect(protocols(page)).to_have_count(2)
 
+    enter(page, "samples", "2.5")
+    expect(alert).to_have_text("Samples needs a whole number, not '2.5'.")
     enter(page, "samples", "")
     expect(alert).to_have_count(0)
     for name in ("pr7", "staircase"):
@@ -187,6 +189,14 @@ def test_a_dead_link_says_why_and_the_page_still_works(page, query, sentence):
     page.locator("#compare-run").click()
     expect(protocols(page)).to_have_count(8)
     expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_the_navigation_link_starts_the_page_afresh(page):
+    page.goto("/compare")
+    page.locator(".chips").get_by_text("pr1").click()
+    expect(protocols(page)).to_have_count(7)
+    page.locator("nav").get_by_text("Compare").click()
+    expect(protocols(page)).to_have_count(8)
 
 
 def test_uploaded_protocols_are_scored_and_never_replace_each_other(page, tmp_path):
@@ -215,9 +225,9 @@ def test_an_ambiguous_table_is_read_once_the_user_answers(page):
     open_two(page)
     rows = "".join(f"{n},{-80 if n < 200 else 0}\n" for n in range(900))
     upload(page, "compare-upload", "bare.csv", f"time,voltage\n{rows}")
-    page.locator("#compare-upload-question").get_by_role("radio").first.click()
+    page.locator(".upload-question").get_by_role("radio").first.click()
     expect(protocols(page).first).to_have_text("bare")
-    expect(page.locator("#compare-upload-question input")).to_have_count(0)
+    expect(page.locator(".upload-question input")).to_have_count(0)
 
 
 def test_an_edited_prior_and_parameter_list_reach_the_score(page, accessibility_faults):

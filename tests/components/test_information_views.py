@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from backend.records import to_json
 from components import comparison, information
-from components.tables import format_number
+from components.tables import format_error, format_number
 from tests.components.results import scored
 
 GOOD = scored("good", (1e-4, 4e-4, 1e-6), mi=(4.0, 3.0, 6.0), cmi=0.2, error=4e-5)
@@ -53,6 +53,21 @@ def every_figure(*protocols):
 )
 def test_numbers_are_shown_to_three_figures(value, text):
     assert format_number(value) == text
+
+
+@pytest.mark.parametrize(
+    ("error", "beside", "text"),
+    [
+        (0.0006, "0.058%", "±0.001"),
+        (0.0001, "0.058%", "±0.001"),
+        (49.2, "73.0", "±49.2"),
+        (0.031, "−0.225", "±0.031"),
+        (1234.0, "12,000", "±1,234"),
+        (5.2e-7, "2.08e−5", "±0.05e−5"),
+    ],
+)
+def test_an_error_is_shown_to_the_last_digit_of_its_value(error, beside, text):
+    assert format_error(error, beside) == text
 
 
 @given(st.floats(-1e300, 1e300), st.integers(1, 6))
