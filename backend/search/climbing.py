@@ -1,0 +1,106 @@
+"""Search the `precision` score: descents from random steps, then from changes to the best."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from backend.clamp.simulation import require_finite
+from backend.records import Array
+from backend.search import moves
+from backend.search.nodes import Nodes, plan_nodes
+from backend.search.objective import Candidate, Objective
+from backend.search.problem import Problem
+
+_SOFT, _SHARP = 20.0, 100.0  # of S4's soft maximum: while exploring, and when judging
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Sizes that keep a batch short. They depend on the model alone, never on the machine.
+
+    Attributes:
+        islands: Lines of descent that go on side by side, one batch of each in a round.
+        changes: The restarts in a batch that begins with an island's best design.
+        starts: Those in a batch that begins from nothing.
+        cells: Those that a descent sees. Each batch draws its own.
+        judging_cells: Those, common to all batches, that decide which design is better.
+        shown_cells: For the score of an unfinished search; None is the request's own number.
+    """
+
+    islands: int
+    changes: int
+    starts: int
+    evaluations: int
+    cells: int
+    judging_cells: int
+    polishing_cells: int
+    polishing_evaluations: int
+    shown_cells: int | None
+
+
+_FOR_GATES = Effort(16, 12, 4, 150, 32, 1536, 256, 80, None)
+_FOR_CHAINS = Effort(4, 1, 1, 50, 16, 128, 32, 30, 96)  # each evaluation costs 100 times more
+
+
+def effort_for(problem: Problem) -> Effort:
+    return _FOR_GATES if problem.channel.system.has_only_gates else _FOR_CHAINS
+
+
+@lru_cache(maxsize=16)
+def _shared(problem: Problem) -> tuple[Nodes, Nodes, Array]:
+    noise = problem.request.settings.noise
+    coarse, fine = (plan_nodes(problem.channel, problem.layout, noise, n) for n in (1.0, 1.5))
+    return coarse, fine, problem.cells(effort_for(problem).judging_cells, problem.random(0))
+
+
+class Climber:
+    """One batch's work. Every candidate that it returns has the judge's loss."""
+
+    def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
+        self._problem, self._rng, self._effort = problem, rng, effort_for(problem)
+        self._coarse, self._fine, cells = _shared(problem)
+        self._judge = Objective(problem, self._fine, cells, _SHARP, with_gradient=False)
+
+    def start(self, restarts: int, from_drawing: bool) -> Candidate:
+        layout, effort = self._problem.layout, self._effort
+        starts = [moves.random_steps(layout, self._rng) for _ in range(restarts)]
+        if from_drawing:
+            starts = [moves.changed(layout, layout.drawn, other, self._rng) for other in starts]
+            starts[0] = layout.drawn
+        objective = self._objective(self._coarse, effort.cells, _SOFT)
+        found = [objective.descend(steps, effort.evaluations) for steps in starts]
+        best = self._judged(min(found, key=loss_of))
+        require_finite(self._problem.channel, np.array(best.loss))
+        return best
+
+    def climb(self, parent: Candidate, others: Sequence[Candidate], restarts: int) -> Candidate:
+        """The parent, if nothing better is found."""
+        layout, effort, rng = self._problem.layout, self._effort, self._rng
+        objective = self._objective(self._coarse, effort.cells, _SOFT)
+        objective.calibrate(self._judge, parent.steps)
+        best = Candidate(objective.loss(parent.steps), parent.steps)
+        if restarts > 1:  # or else a change would be kept for merely suiting these cells
+            best = min(best, objective.descend(best.steps, effort.evaluations // 4), key=loss_of)
+        for _ in range(restarts):
+            other = others[rng.integers(len(others))]
+            steps = moves.changed(layout, best.steps, other.steps, rng)
+            best = min(best, objective.descend(steps, effort.evaluations, best.loss), key=loss_of)
+        return min(parent, self._judged(best), key=loss_of)
+
+    def polish(self, parent: Candidate) -> Candidate:
+        objective = self._objective(self._fine, self._effort.polishing_cells, _SHARP)
+        objective.calibrate(self._judge, parent.steps)
+        found = objective.descend(parent.steps, self._effort.polishing_evaluations)
+        return min(parent, self._judged(found), key=loss_of)
+
+    def _objective(self, nodes: Nodes, cells: int, sharpness: float) -> Objective:
+        return Objective(self._problem, nodes, self._problem.cells(cells, self._rng), sharpness)
+
+    def _judged(self, candidate: Candidate) -> Candidate:
+        return Candidate(self._judge.loss(candidate.steps), candidate.steps)
+
+
+def loss_of(candidate: Candidate) -> float:
+    return candidate.loss
