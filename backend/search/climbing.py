@@ -27,6 +27,7 @@ class Effort:
         cells: Those that a descent sees. Each batch draws its own.
         judging_cells: Those, common to all batches, that decide which design is better.
         shown_cells: For the score of an unfinished search; None is the request's own number.
+        brief_search: The restarts of a search that is one of many.
     """
 
     islands: int
@@ -38,10 +39,11 @@ class Effort:
     polishing_cells: int
     polishing_evaluations: int
     shown_cells: int | None
+    brief_search: int
 
 
-_FOR_GATES = Effort(16, 12, 4, 150, 32, 1536, 256, 80, None)
-_FOR_CHAINS = Effort(4, 1, 1, 50, 16, 128, 32, 30, 96)  # each evaluation costs 100 times more
+_FOR_GATES = Effort(16, 12, 4, 150, 32, 1536, 256, 80, None, 52)
+_FOR_CHAINS = Effort(4, 1, 1, 50, 16, 128, 32, 30, 96, 4)  # an evaluation costs 50 times more
 
 
 def effort_for(problem: Problem) -> Effort:

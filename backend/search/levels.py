@@ -1,7 +1,7 @@
-"""A step at a fixed voltage, in under half the work of the general one.
+"""A step at a fixed voltage, accurate enough for the search's long steps between nodes.
 
-There a Markov chain has constant coefficients, so repeated solves with one matrix give order 4.
-Nørsett (1978), Restricted Padé approximations to the exponential function.
+There a Markov chain has constant coefficients, so four solves with one matrix give order 4: a
+restricted Padé approximation of the exponential. A search would exploit a lower order's error.
 """
 
 import math

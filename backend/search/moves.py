@@ -36,7 +36,9 @@ def changed(layout: Layout, steps: Array, other: Array, rng: Random) -> Array:
 
 def _drawn(layout: Layout, count: int, rng: Random) -> Array:
     """Half of the levels are at an end of the range, where the driving force is largest."""
-    heights = np.where(rng.random(count) < 0.5, rng.choice([-1, 1], count), rng.uniform(-1, 1, count))
+    heights = np.where(
+        rng.random(count) < 0.5, rng.choice([-1, 1], count), rng.uniform(-1, 1, count)
+    )
     levels = layout.centres_mV[layout.reaches_mV.argmax()] + layout.reaches_mV.max() * heights
     longest = max(2 * layout.free_ms / layout.count / layout.shortest_ms, 1.5)
     return np.array([levels, layout.shortest_ms * longest ** rng.random(count)])

@@ -158,6 +158,14 @@ def run_batch(batch: SearchBatch) -> SearchPart:
     return SearchPart(*where, found, scored, began, ready, time.time())
 
 
+def search(request: SearchRequest) -> Design:
+    """A whole search, in this thread."""
+    parts: list[SearchPart] = []
+    while batches := next_round(request, parts):
+        parts += map(run_batch, batches)
+    return best_design(request, parts)
+
+
 def _best(parts: Sequence[SearchPart]) -> SearchPart | None:
     """Of equals the latest, which is the polished one."""
     shown = [part for part in reversed(parts) if part.scored]

@@ -108,11 +108,13 @@ class Tape:
         with k.loop(0, self._run_count) as run:
             first, last = self._nodes_of(run)
             for moves, step in self._steps.items():
-                with self._in_run(run, moves, step.states + step.rates, scope) as in_run:
-                    with k.loop(first, last) as node:
-                        before = self.entry(record, node)
-                        inner = self._at_node(in_run, node, moves, before)
-                        self._store(step, inner, before, self.entry(before, 1))
+                with (
+                    self._in_run(run, moves, step.states + step.rates, scope) as in_run,
+                    k.loop(first, last) as node,
+                ):
+                    before = self.entry(record, node)
+                    inner = self._at_node(in_run, node, moves, before)
+                    self._store(step, inner, before, self.entry(before, 1))
 
     def backward(
         self,

@@ -1,0 +1,176 @@
+"""Check predicted precision: simulate noisy recordings of fresh cells, fit them, and compare."""
+
+import math
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+
+from backend.errors import InputError
+from backend.fitting.fitter import Fitter
+from backend.information.fisher import posterior_covariances
+from backend.information.recording import noise_for, plan_recording
+from backend.information.scores import Noise, ScoreSettings
+from backend.information.scoring import check_settings
+from backend.models.channels import load_channel
+from backend.models.priors import even_cells, log_sd
+from backend.protocols.protocol import Protocol
+from backend.protocols.timeline import play
+from backend.records import Array, Record
+
+REPEATS = 4  # recordings of each cell
+DEFAULT_CELLS, FEWEST_CELLS, MOST_CELLS = 64, 4, 2000
+# The mean log of a variance from four recordings falls short by ln 2 − ψ(2).
+_LOG_BIAS = math.log(2) - (1 - np.euler_gamma)
+_ASTRAY_SD = 5.0
+_STREAM = 0xC4EC  # keeps these cells apart from those of a score and of a search
+
+
+class CheckRequest(Record, frozen=True):
+    """All protocols get the same cells. The noise is independent, and there is no leak."""
+
+    protocols: tuple[Protocol, ...]
+    settings: ScoreSettings = ScoreSettings()
+    cells: int = DEFAULT_CELLS
+
+
+class CheckBatch(Record, frozen=True):
+    index: int
+    protocol: Protocol
+    settings: ScoreSettings
+    cells: Array  # (varied, cells)
+    first_cell: int
+
+
+class CheckPart(Record, frozen=True):
+    index: int
+    errors: Array  # of ln P: (cells, REPEATS, parameters)
+    variances: Array  # as predicted: (cells, parameters)
+
+
+class Check(Record, frozen=True):
+    """One protocol's fits. Each SD is of ln P, so it reads as a relative error.
+
+    Cells differ widely in precision, so both SDs are geometric means over the cells, as √EEV is.
+
+    Attributes:
+        observed: The scatter of the fits around the true values.
+        observed_error: One standard error of `observed`, given these cells.
+        astray: Fits with a parameter more than five predicted SDs from the truth.
+        errors: Of each fit: (fits, parameters).
+    """
+
+    name: str
+    duration_ms: float
+    parameters: tuple[str, ...]
+    predicted: tuple[float, ...]
+    observed: tuple[float, ...]
+    observed_error: tuple[float, ...]
+    fits: int
+    astray: int
+    errors: Array
+
+
+class Checks(Record, frozen=True):
+    """In the request's order, less any protocol that has no fits yet."""
+
+    protocols: tuple[Check, ...]
+    notes: tuple[str, ...]
+
+
+def plan_check(request: CheckRequest) -> list[CheckBatch]:
+    """The protocols take turns, so that a comparison fills in evenly."""
+    if not request.protocols:
+        raise InputError("There is no protocol to check: choose at least one.")
+    if not isinstance(request.cells, int) or not FEWEST_CELLS <= request.cells <= MOST_CELLS:
+        raise InputError(
+            f"The number of cells must be a whole number from {FEWEST_CELLS} to {MOST_CELLS:,}, "
+            f"not {request.cells}."
+        )
+    settings = request.settings
+    channel = check_settings(settings)
+    for protocol in request.protocols:
+        play(protocol).sample_times(1 / settings.noise.rate_kHz)
+    rng = np.random.default_rng([settings.seed, _STREAM])
+    cells = even_cells(list(channel.prior().values()), request.cells, rng)
+    size = 4 if channel.system.has_only_gates else 1
+    return [
+        CheckBatch(index, protocol, settings, cells[:, first : first + size].copy(), first)
+        for first in range(0, request.cells, size)
+        for index, protocol in enumerate(request.protocols)
+    ]
+
+
+def run_check(batch: CheckBatch) -> CheckPart:
+    """Each fit starts from the prior, and knows nothing of the true cell."""
+    settings, timeline = batch.settings, play(batch.protocol)
+    channel = load_channel(settings.channel)
+    sd, blank_ms = noise_for(channel, settings.noise)
+    noise, scored = Noise(sd, settings.noise.rate_kHz, blank_ms), len(channel.parameters)
+    recording = plan_recording(channel, timeline, noise, np.empty(0))
+    prior_sd = np.array([log_sd(prior) for prior in channel.prior().values()])
+    at_the_end = np.array([np.inf])
+    predicted = posterior_covariances(channel, recording, batch.cells, prior_sd, False, at_the_end)
+
+    sweeps, times = timeline.sample_times(1 / noise.rate_kHz)
+    times = timeline.sweep_starts_ms[sweeps] + times
+    fitter = Fitter(channel, timeline, times, blank_ms, with_prior=True)
+    errors = np.empty((batch.cells.shape[1], REPEATS, scored))
+    for n, cell in enumerate(batch.cells.T):
+        rng = np.random.default_rng([settings.seed, _STREAM, batch.index, batch.first_cell + n + 1])
+        clean = fitter.simulate(cell)
+        for repeat in range(REPEATS):
+            found = fitter.fit(clean + rng.normal(0, sd, len(clean)), int(rng.integers(2**31)))
+            errors[n, repeat] = np.log(found.values / cell)[:scored]
+    return CheckPart(batch.index, errors, np.diagonal(predicted[0], axis1=1, axis2=2).copy())
+
+
+def merge_checks(request: CheckRequest, so_far: Sequence[CheckPart | None]) -> Checks:
+    parameters = load_channel(request.settings.channel).parameters
+    parts = sorted(filter(None, so_far), key=lambda part: part.index)
+    checks = [
+        _summary(request.protocols[index], parameters, list(own))
+        for index, own in groupby(parts, lambda part: part.index)
+    ]
+    noise, notes = request.settings.noise, []
+    if noise.leak or noise.correlation_ms:
+        notes.append("The check simulates, and predicts for, independent noise with no leak.")
+    notes += [
+        f"{check.name}: {check.astray} of {check.fits} fits ended more than {_ASTRAY_SD:g} "
+        "predicted SDs from the truth. The prediction is local, and cannot foresee such fits."
+        for check in checks
+        if check.astray
+    ]
+    return Checks(tuple(checks), tuple(notes))
+
+
+def _summary(protocol: Protocol, parameters: tuple[str, ...], parts: list[CheckPart]) -> Check:
+    errors = np.concatenate([part.errors for part in parts])
+    variances = np.concatenate([part.variances for part in parts])
+    log_observed = 0.5 * (np.log((errors**2).mean(axis=1) + 1e-300) + _LOG_BIAS)
+    log_predicted = 0.5 * np.log(variances)
+    observed = np.exp(log_observed.mean(axis=0))
+    doubt = (log_observed - log_predicted).std(axis=0) / math.sqrt(max(len(errors) - 1, 1))
+    return Check(
+        name=protocol.name,
+        duration_ms=play(protocol).duration_ms,
+        parameters=parameters,
+        predicted=tuple(np.exp(log_predicted.mean(axis=0)).tolist()),
+        observed=tuple(observed.tolist()),
+        observed_error=tuple((observed * doubt).tolist()),
+        fits=REPEATS * len(errors),
+        astray=int((errors**2 > _ASTRAY_SD**2 * variances[:, None]).any(axis=2).sum()),
+        errors=errors.reshape(-1, len(parameters)),
+    )
+
+
+def verdict(checks: Sequence[Check]) -> str:
+    """A sentence on the first protocol, and on how it stands against the others."""
+    first, *others = checks
+    worst = max(first.observed)
+    sentence = (
+        f"In {first.fits} simulated fits, the worst parameter of {first.name} scatters by "
+        f"{100 * worst:.2g}%, against a predicted {100 * max(first.predicted):.2g}%."
+    )
+    ratios = [f"{max(other.observed) / worst:.2g} times that with {other.name}" for other in others]
+    return sentence + f" It is {' and '.join(ratios)}." * bool(ratios)
