@@ -24,10 +24,11 @@ from backend.models.priors import log_sd, quantiles
 from backend.protocols.timeline import Timeline
 from backend.records import Array, Record
 
-MOST_STARTS = 64
-_LEAST_STARTS = 16
+_LEAST_STARTS, _MOST_STARTS = 16, 96
+_CHAIN_STARTS = 48  # a Markov chain has more local minima: its states can trade roles
 _AGREEING = 4  # starts that must reach the best cost before the search ends early
 _SAME_COST = 0.01
+_NEAR_COST = 1.0  # coarse bins may rank minima this close in the wrong order
 _LEAST_SPREAD = 0.1  # of starts, in ln: a prior from an earlier fit may be far narrower
 _TETHER_SD = 4.0  # in ln: holds only what the recording leaves free
 _NUMERICAL_NOISE = 1e-5  # of the peak current: no residual is taken to be smaller
@@ -143,16 +144,15 @@ class Fitter:
         data, space, fine = current[self.kept], self._space, self._fine
         least_variance = (_NUMERICAL_NOISE * float(np.abs(data).max())) ** 2
         floor = least_variance * len(data)
-        starts = agreeing = 1
-        if start is None:
-            point, starts, agreeing = self._search(data, floor, np.random.default_rng(seed))
-        else:
-            point = space.points(start.ravel())
-
         bins = fine.bins
         fine.data[:] = bins.means(data)
         pull = self._tether * space.spread**2 / len(bins.counts)
         cost, tolerance = Cost(fine, space, pull, floor), 1e-3 / len(bins.counts)
+        if start is None:
+            ends, costs = self._search(data, floor, np.random.default_rng(seed))
+            point, agreeing = _best_of(ends, costs, cost)
+        else:
+            point, costs, agreeing = space.points(start.ravel()), np.zeros(1), 1
         point, _ = descend_one(cost, point, 100 * tolerance, limit=60)
         cell = space.cells(point)
         fine.data[:] += bins.means(data - self.simulate(cell)[self.kept]) - fine.rows(cell)[1]
@@ -171,32 +171,33 @@ class Fitter:
             found.covariance,
             found.inflation,
             math.sqrt(residuals @ residuals / len(residuals)),
-            starts,
+            len(costs),
             agreeing,
             converged,
         )
 
     def _search(
         self, data: Array, floor: float, rng: np.random.Generator
-    ) -> tuple[Array, int, int]:
-        """The best point, the number of starts, and how many of them reached it."""
+    ) -> tuple[Array, Array]:
+        """Where each start ended on the coarse bins, and its cost there."""
         coarse, size = self._coarse, len(self.channel.varied)
         coarse.data[:] = coarse.bins.means(data)
         # The prior keeps starts from straying to where the current no longer answers.
         pull = np.full(size, 0.25 / len(coarse.data))
         cost = Cost(coarse, self._space, pull, 1e4 * floor)
         ends, costs = np.empty((0, size)), np.empty(0)
-        while len(costs) < MOST_STARTS:
+        least = _LEAST_STARTS if self.channel.system.has_only_gates else _CHAIN_STARTS
+        while len(costs) < _MOST_STARTS:
             starts = rng.standard_normal((LANES, size))
             if not len(costs):
                 starts[0] = 0
             found = descend_each(cost, self._scaled(starts), 0.03 * _SAME_COST, limit=60)
             ends, costs = np.vstack([ends, found[0]]), np.append(costs, found[1])
             agreeing = int((costs < costs.min() + _SAME_COST).sum())
-            if len(costs) >= _LEAST_STARTS and agreeing >= _AGREEING:
+            if len(costs) >= least and agreeing >= _AGREEING:
                 break
         require_finite(self.channel, costs.min())
-        return ends[costs.argmin()], len(costs), agreeing
+        return ends, costs
 
     def _scaled(self, starts: Array) -> Array:
         """Give each start the conductance at which its current is as large as the recording's."""
@@ -207,3 +208,18 @@ class Fitter:
                 shifts = 0.5 * np.log(coarse.data**2 @ coarse.bins.counts / own)
             starts[:, -1] += np.nan_to_num(shifts, posinf=0, neginf=0) / space.spread[-1]
         return starts
+
+
+def _best_of(ends: Array, costs: Array, fine: Cost) -> tuple[Array, int]:
+    """The best end, by the fine bins where it has rivals, and how many starts reached it."""
+    rivals: list[int] = []
+    for index in np.argsort(costs).tolist():
+        is_new = all(np.abs(ends[index] - ends[other]).max() > 0.5 for other in rivals)
+        if is_new and costs[index] < costs.min() + _NEAR_COST:
+            rivals.append(index)
+    best, point = rivals[0], ends[rivals[0]]
+    if len(rivals) > 1:
+        lanes = np.resize(rivals, LANES)
+        points, fine_costs = descend_each(fine, ends[lanes], 0.03 * _SAME_COST, limit=30)
+        best, point = lanes[fine_costs.argmin()], points[fine_costs.argmin()]
+    return point, int((np.abs(costs - costs[best]) < _SAME_COST).sum())
