@@ -10,7 +10,6 @@ from backend import limits
 from backend.errors import InputError
 from backend.fitting.recordings import Recording, Sweep
 from backend.protocols.library import LIBRARY, library_protocol
-from backend.protocols.protocol import Protocol
 from backend.protocols.timeline import SAME_TIME_MS, Timeline, play
 from backend.records import Array
 
@@ -18,18 +17,19 @@ _SLACK_SAMPLES = 2.5  # files differ on whether a sweep has a sample at each end
 _SLACK_FRACTION = 1e-4
 
 
-def split_into_cells(recording: Recording, protocol: Protocol) -> list[Recording]:
+def split_into_cells(
+    recording: Recording, timeline: Timeline, protocol_name: str
+) -> list[Recording]:
     """One recording, in ms, for each time that the whole protocol was played.
 
     Raises InputError if the recording's length is not the protocol's.
     """
-    timeline = play(protocol)
     for scale in (1.0,) if recording.is_in_ms else (1.0, 1000.0):
         sweeps = [_scaled(sweep, scale) for sweep in recording.sweeps]
         if size := _sweeps_in_a_cell(sweeps, timeline):
             break
     else:
-        raise _mismatch(recording, protocol, timeline)
+        raise _mismatch(recording, timeline, protocol_name)
     cells = []
     for first in range(0, len(sweeps), size):
         own = tuple(sweeps[first : first + size])
@@ -100,11 +100,11 @@ def _describe(durations: Sequence[float], unit: str) -> str:
     return f"{len(durations)} sweep{'s' * (len(durations) > 1)} of {length} {unit}"
 
 
-def _mismatch(recording: Recording, protocol: Protocol, timeline: Timeline) -> InputError:
+def _mismatch(recording: Recording, timeline: Timeline, protocol_name: str) -> InputError:
     own = [sweep.duration for sweep in recording.sweeps]
     sentences = [
         f"The length of {recording.name} does not match its protocol's: it has "
-        f"{_describe(own, 'ms' if recording.is_in_ms else 'ms or s')}, and {protocol.name} has "
+        f"{_describe(own, 'ms' if recording.is_in_ms else 'ms or s')}, and {protocol_name} has "
         f"{_describe(timeline.sweep_durations_ms.tolist(), 'ms')}."
     ]
     for scale, size in ((1e3, "short"), (1e-3, "long")):

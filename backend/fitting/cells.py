@@ -70,7 +70,7 @@ def _check_settings(settings: FitSettings) -> None:
 
 
 def _takes(experiment: Experiment) -> list[Take]:
-    takes = []
+    takes, shared = [], experiment.protocol and play(experiment.protocol)
     for recording in experiment.recordings:
         protocol = experiment.protocol or recording.protocol
         if protocol is None:
@@ -78,7 +78,8 @@ def _takes(experiment: Experiment) -> list[Take]:
                 f"Choose the protocol of {recording.name} (--protocol on the command line). "
                 f"{recording.no_protocol}"
             )
-        takes += [Take(cell, protocol) for cell in split_into_cells(recording, protocol)]
+        cells = split_into_cells(recording, shared or play(protocol), protocol.name)
+        takes += [Take(cell, protocol) for cell in cells]
     return takes
 
 
@@ -153,18 +154,22 @@ class Trace:
         recording, notes = self.take.recording, []
         if not (recording.unit or self.settings.current_unit):
             notes.append(f"{self.name} states no unit of current, and is read in {unit}.")
-        if recording.protocol:
-            own = play(recording.protocol)
-            alike = len(own.sweep_starts_ms) == len(self.timeline.sweep_starts_ms)
-            if alike or len(recording.sweeps) == len(own.sweep_starts_ms):
-                differences = own.voltage(align(recording, own)[0])[: len(self.times_ms)]
-                differences -= self.voltages_mV[: len(differences)]
-                if (share := np.mean(np.abs(differences) > _OTHER_COMMAND_MV)) > 0.02:
-                    notes.append(
-                        f"The voltage in {self.name} is not that of {self.take.protocol.name}: "
-                        f"{share:.0%} of its samples differ by over {_OTHER_COMMAND_MV:g} mV."
-                    )
+        if (share := self._share_of_other_voltage()) > 0.02:
+            notes.append(
+                f"The voltage in {self.name} is not that of {self.take.protocol.name}: "
+                f"{share:.0%} of its samples differ by over {_OTHER_COMMAND_MV:g} mV."
+            )
         return notes
+
+    def _share_of_other_voltage(self) -> float:
+        """Of the samples, where the file has a voltage of its own for this cell."""
+        recording = self.take.recording
+        own = recording.protocol and play(recording.protocol)
+        if not own or len(own.sweep_starts_ms) != len(recording.sweeps):
+            return 0.0
+        in_file = own.voltage(align(recording, own)[0])[: len(self.times_ms)]
+        differences = np.abs(in_file - self.voltages_mV[: len(in_file)])
+        return float(np.mean(differences > _OTHER_COMMAND_MV))
 
 
 def fit_cell(request: CellRequest) -> CellFit | Failure:

@@ -23,10 +23,12 @@ _SLOWEST_SHOWN = 4  # of a chain's time constants
 
 @dataclass(frozen=True)
 class Curves:
-    """Attributes:
-    fractions: Each state in steady state. A model with a Markov chain, in which no one state
-        is the activation, also has its peak conductance in a step from −120 mV, scaled to 1.
-    time_constants_ms: Of each gate, and the slowest of each chain.
+    """A model's gating at each voltage.
+
+    Attributes:
+        fractions: Each state in steady state. A model with a Markov chain, in which no one state
+            is the activation, also has its peak conductance in a step from −120 mV, scaled to 1.
+        time_constants_ms: Of each gate, and the slowest of each chain.
     """
 
     voltage_mV: Array

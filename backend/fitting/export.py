@@ -24,7 +24,7 @@ def model_file(channel: Channel, suffix: str, description: str) -> bytes:
         named = _name_numbers(model, channel)
         for name, value in channel.choice.values.items():
             full_name = channel.structure.full_names[name]
-            variable = named.get(full_name) or model.get(full_name)
+            variable = named[full_name] if full_name in named else model.get(full_name)
             old = variable.rhs()
             unit = old.unit() if isinstance(old, myokit.Number) else variable.unit()
             variable.set_rhs(myokit.Number(value, unit))

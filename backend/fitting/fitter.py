@@ -176,9 +176,7 @@ class Fitter:
             converged,
         )
 
-    def _search(
-        self, data: Array, floor: float, rng: np.random.Generator
-    ) -> tuple[Array, Array]:
+    def _search(self, data: Array, floor: float, rng: np.random.Generator) -> tuple[Array, Array]:
         """Where each start ended on the coarse bins, and its cost there."""
         coarse, size = self._coarse, len(self.channel.varied)
         coarse.data[:] = coarse.bins.means(data)
@@ -217,9 +215,10 @@ def _best_of(ends: Array, costs: Array, fine: Cost) -> tuple[Array, int]:
         is_new = all(np.abs(ends[index] - ends[other]).max() > 0.5 for other in rivals)
         if is_new and costs[index] < costs.min() + _NEAR_COST:
             rivals.append(index)
-    best, point = rivals[0], ends[rivals[0]]
+    winners, point = np.array(rivals[:1]), ends[rivals[0]]
     if len(rivals) > 1:
         lanes = np.resize(rivals, LANES)
         points, fine_costs = descend_each(fine, ends[lanes], 0.03 * _SAME_COST, limit=30)
-        best, point = lanes[fine_costs.argmin()], points[fine_costs.argmin()]
-    return point, int((np.abs(costs - costs[best]) < _SAME_COST).sum())
+        winners = lanes[fine_costs <= fine_costs.min() + _SAME_COST]
+        point = points[fine_costs.argmin()]
+    return point, int((np.abs(costs - costs[winners, None]) < _SAME_COST).any(axis=0).sum())

@@ -96,7 +96,7 @@ def _bands(
         freedoms.append(max(freedom[last - 1] - before, 1.0))
         first = last
     parts.append(curvature - sum(parts))
-    squares.append(max(residuals @ residuals - sum(squares), 0.0))
+    squares.append(np.maximum(residuals @ residuals - sum(squares), 0.0))
     freedoms.append(count - blocks)
     return np.array(parts), np.array(squares) / freedoms, np.array(freedoms)
 

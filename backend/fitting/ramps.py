@@ -76,8 +76,10 @@ def measure_leak(name: str, ramps: Ramps, voltages_mV: Array, current: Array) ->
             "opens the channel, as the frames lei and lei-short have."
         )
     blocks = [block for samples in ramps.leak for block in np.array_split(samples, _BLOCKS)]
-    points = [(voltages_mV[block].mean(), current[block].mean()) for block in blocks]
-    (conductance, offset), covariance = np.polyfit(*np.transpose(points), 1, cov=True)
+    voltages, currents = (
+        [both[block].mean() for block in blocks] for both in (voltages_mV, current)
+    )
+    (conductance, offset), covariance = np.polyfit(voltages, currents, 1, cov=True)
     return Leak(float(conductance), float(offset), covariance)
 
 
@@ -118,11 +120,8 @@ def reversal_constant(channel: Channel, reversal_mV: float) -> dict[str, float]:
     for name, full_name in channel.structure.full_names.items():
         in_mV = channel.structure.model.variables[full_name].factor_to(MILLIVOLT) or 1.0
         probes = {VOLTAGE: probe_mV + np.arange(2.0), graph.symbol(full_name): probe_mV / in_mV}
-        at_it, beside = np.abs(graph.evaluate([current], channel.symbol_values | probes)[0]) * [
-            1,
-            1,
-        ]
-        if at_it < 1e-9 * beside:
+        sizes = np.abs(graph.evaluate([current], channel.symbol_values | probes)).ravel()
+        if sizes[0] < 1e-9 * sizes[-1]:
             return {name: reversal_mV / in_mV}
     raise InputError(
         f"{channel.name} has no constant for its reversal potential. "

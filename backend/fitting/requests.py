@@ -9,12 +9,14 @@ from backend.records import Record
 
 
 class FitSettings(Record, frozen=True):
-    """Attributes:
-    blank_ms: Dropped after each jump; by default the channel's own.
-    reversal_mV: In place of the model's own.
-    measure_reversal: Take it from each cell's reversal ramp instead.
-    current_unit: In place of what the files state, with no check that it is plausible.
-    capacitance_pF: Needed between a current and a current density.
+    """How to fit.
+
+    Attributes:
+        blank_ms: Dropped after each jump; by default the channel's own.
+        reversal_mV: In place of the model's own.
+        measure_reversal: Take it from each cell's reversal ramp instead.
+        current_unit: In place of what the files state, with no check that it is plausible.
+        capacitance_pF: Needed between a current and a current density.
     """
 
     channel: ChannelChoice = ChannelChoice()
