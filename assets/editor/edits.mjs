@@ -46,7 +46,7 @@ export function withDuration(part, duration) {
 export function withLandmark(part, landmark, time, voltage) {
   requireUnlocked(part);
   const { times_ms: times, voltages_mV: voltages } = part.segment;
-  const fits = time > times[landmark - 1] && time < times[landmark + 1];
+  const fits = time > times[landmark - 1] && time < (times[landmark + 1] ?? Infinity);
   return {
     ...part.segment,
     times_ms: fits ? times.with(landmark, time) : times,

@@ -75,6 +75,13 @@ export function laneTitle(title, top, bottom) {
   return text(0, 0, title, { class: "title", "text-anchor": "middle", transform });
 }
 
+/** Short enough to clear the lane's title, whatever the unit of the current. */
+function tickLabel(value) {
+  const plain = shown(value, 4);
+  if (plain.replace("−", "").length < 5) return plain;
+  return Number(value.toPrecision(3)).toExponential().replace("+", "").replaceAll("-", "−");
+}
+
 /** A lane's grid, tick labels and title. */
 export function axes(x, y, title, tickPixels = 22) {
   const values = ticks(y, tickPixels);
@@ -85,7 +92,7 @@ export function axes(x, y, title, tickPixels = 22) {
   return [
     svg("path", { class: "grid", d: [...across, ...down].join("") }),
     ...values.map((value) =>
-      text(x.lowPixel - 6, y.pixel(value), shown(value, 4), { "text-anchor": "end" }),
+      text(x.lowPixel - 6, y.pixel(value), tickLabel(value), { "text-anchor": "end" }),
     ),
     laneTitle(title, y.highPixel, y.lowPixel),
   ];

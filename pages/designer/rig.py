@@ -26,7 +26,7 @@ def layout() -> html.Div:
 
 
 def limits_used(protocol: Protocol, rig: str) -> list[html.Li]:
-    unusual = [html.Li(sentence, className="broken") for sentence in play(protocol).warnings]
+    unusual = [html.Li(sentence, className="unusual") for sentence in play(protocol).warnings]
     if rig not in RIGS:
         return unusual or [html.Li("Choose a rig to see its limits while you draw")]
     uses = check_rig(protocol, rig)

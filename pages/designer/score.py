@@ -157,7 +157,7 @@ def _request_paper(_clicks: int, method: Method, *scored: Any) -> ScoreRequest:
 
 @_PAPER_JOB.draws(*_PAPER.outputs)
 def _draw_paper(_request: ScoreRequest, result: Comparison) -> tuple[Any, ...]:
-    drawn, *rivals = (scored and scored.score for scored in result.protocols)
+    drawn, *rivals = (scored.score if scored else None for scored in result.protocols)
     return _PAPER.show(drawn, *rivals) if drawn else _PAPER.waiting()
 
 

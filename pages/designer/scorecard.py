@@ -4,11 +4,11 @@ import math
 from functools import partial
 from typing import Any
 
-from dash import Output, html
+from dash import Output, html, no_update
 
 from backend.information.scores import Score
 from components.alerts import error_alert, notices
-from components.cards import figure_card, table_card
+from components.cards import figure_card, graph_height, table_card
 from components.figures import Figure, empty_figure
 from components.frame import stat, stat_row
 from components.help import GLOSSARY
@@ -16,7 +16,8 @@ from components.information import NO_INFORMATION, cmi_heat_maps, mi_heat_map, r
 from components.tables import Cell, Column, data_table, format_number
 
 _NAMES = ("Drawn", "Pinned")
-_MI_ROW_SHARE = 0.12  # of the heat maps' height
+_MI_ROW_PIXELS = 18
+_MOST_LABELLED_PARAMETERS = 8
 
 
 class Scorecard:
@@ -31,6 +32,7 @@ class Scorecard:
             Output(self._summary, "children"),
             Output(self._table, "children"),
             Output(self._maps, "figure"),
+            Output(self._maps, "style"),
             Output(self._notes, "children"),
         )
 
@@ -46,28 +48,35 @@ class Scorecard:
                 self._maps,
                 "Information",
                 "High MI is good. High CMI is a pair that a fit confuses.",
-                height=190,
+                height=_maps_height(0),
             ),
             html.Div(id=self._notes, className="designer-summary"),
         ]
 
     @staticmethod
-    def show(score: Score, pinned: Score | None = None) -> tuple[Any, Any, Figure, Any]:
+    def show(score: Score, pinned: Score | None = None) -> tuple[Any, ...]:
         summary = stat_row([_worst(score), _against(score, pinned)])
-        return summary, _errors(score, pinned), _heat_maps(score, pinned), notices(score.notes)
+        maps = _heat_maps(score, pinned), graph_height(_maps_height(len(score.parameters)))
+        return summary, _errors(score, pinned), *maps, notices(score.notes)
 
     @staticmethod
-    def waiting() -> tuple[Any, Any, Figure, Any]:
-        return stat_row(stat("Worst relative error", "…")), None, empty_figure("Computing…"), None
+    def waiting() -> tuple[Any, ...]:
+        return (
+            stat_row(stat("Worst relative error", "…")),
+            None,
+            empty_figure("Computing…"),
+            no_update,
+            None,
+        )
 
     @staticmethod
-    def refuse(error: Exception) -> tuple[Any, Any, Figure, Any]:
-        return error_alert(error), None, empty_figure("No score"), None
+    def refuse(error: Exception) -> tuple[Any, ...]:
+        return error_alert(error), None, empty_figure("No score"), no_update, None
 
 
 def _worst(score: Score) -> html.Div:
     name = score.parameters[score.eev.index(score.s4)]
-    detail = f"on {name} of {score.model} · S4 {format_number(score.s4, 2)}"
+    detail = f"S4 {format_number(score.s4, 2)}, on {name} of {score.model}"
     return stat("Worst relative error", relative_error(score.s4).text, detail)
 
 
@@ -114,7 +123,11 @@ def _errors(score: Score, pinned: Score | None) -> html.Div:
         columns["MI (nat)"] = list(score.mi)
     titles = [Column(title, GLOSSARY.get(title.strip("√").split()[0])) for title in columns]
     rows = list(zip(score.parameters, *columns.values(), strict=True))
-    return data_table(["Parameter", *titles], rows, label="Error on each parameter", max_height=240)
+    return data_table(["Parameter", *titles], rows, label="Error on each parameter")
+
+
+def _maps_height(parameters: int) -> int:
+    return max(190, 80 + 13 * parameters)
 
 
 def _heat_maps(score: Score, pinned: Score | None) -> Figure:
@@ -122,7 +135,7 @@ def _heat_maps(score: Score, pinned: Score | None) -> Figure:
     scores = [score, pinned] if pinned else [score]
     upper = mi_heat_map(_NAMES[: len(scores)], scores)
     lower = cmi_heat_maps(_NAMES[:1], [score])
-    edge = 1 - _MI_ROW_SHARE * len(scores)
+    edge = 1 - _MI_ROW_PIXELS * len(scores) / (_maps_height(len(score.parameters)) - 40)
     strip, triangle = upper["layout"], lower["layout"]
     del triangle["grid"]
     triangle["xaxis"]["range"] = strip["xaxis"]["range"]  # so that their columns line up
@@ -138,6 +151,10 @@ def _heat_maps(score: Score, pinned: Score | None) -> Figure:
         "showlegend": False,
         "meta": {"csv": [*strip["meta"]["csv"], [], *triangle["meta"]["csv"]]},
     }
+    if len(score.parameters) > _MOST_LABELLED_PARAMETERS or max(map(len, score.parameters)) > 4:
+        del upper["data"][1:]  # the numbers in the cells
+        triangle["xaxis2"]["showticklabels"] = False
+        triangle["margin"] |= {"t": 4, "autoexpand": True}
     upper["data"][0]["coloraxis"] = "coloraxis2"
     lower["data"] += [trace | {"xaxis": "x2", "yaxis": "y2"} for trace in upper["data"]]
     return lower

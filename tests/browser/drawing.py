@@ -61,6 +61,7 @@ class Drawing:
 
     def drag(self, *points, release=True):
         """Drag through (time, voltage) points."""
+        self.page.evaluate("scrollTo(0, 0)")
         first, *rest = (self.pixel(*point) for point in points)
         self.page.mouse.move(*first)
         self.page.mouse.down()

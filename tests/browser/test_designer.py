@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from backend.information.scores import Noise, ScoreSettings
 from backend.information.scoring import score_protocol
 from backend.information.traces import draw_traces
-from backend.models.choice import ChannelChoice
+from backend.models.choice import ChannelChoice, ModelSource
 from backend.protocols.formats import read_protocol
 from backend.protocols.library import library_protocol
 from backend.protocols.segments import Increment, Step
@@ -89,6 +89,20 @@ def test_the_score_and_current_follow_an_edit(drawing, page, accessibility_fault
     drawing.click("Compare")
     expect(page.get_by_role("heading", name="Compare", level=1)).to_be_visible()
     expect(page.locator(".job-bar")).to_contain_text("staircase, staircase (pinned)")
+
+
+def test_another_channel_is_scored_and_survives_a_reload(drawing, page):
+    drawing.click("Channel and noise", "tab")
+    drawing.choose("Channel model", "Zeng")
+    calcium = ChannelChoice(ModelSource("zeng1995"))
+    expect_score(page, drawing.protocol, channel=calcium)
+    page.wait_for_url(re.compile("settings="))
+    page.reload()
+    expect_score(page, drawing.ready().protocol, channel=calcium)
+
+    drawing.show(to_plain(steps((-80, 0))))
+    expect(page.get_by_role("alert")).to_contain_text("lasts 0 ms")
+    expect(page.locator(".editor-response .current")).to_have_count(0)
 
 
 def test_a_late_answer_never_replaces_a_newer_score(drawing, page):

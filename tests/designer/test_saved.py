@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from backend.errors import InputError
 from backend.models.choice import ChannelChoice, LogNormal
 from backend.protocols.library import library_protocol
+from ionsight.server.factory import create_app
 from tasks import saved
 from tasks.service import opened
 
@@ -21,6 +22,17 @@ def test_a_link_reopens_its_protocol_and_prior_after_a_restart(tmp_path):
         assert saved.saved_names() == [MINE.name]
         assert saved.named_protocol(*query["protocol"]) == MINE
         assert saved.saved_channel(*query["channel"]) == channel
+
+
+def test_the_page_opens_with_a_linked_prior(tmp_path):
+    create_app()
+    from pages.designer import layout
+    from pages.designer.state import SETTINGS, read_settings
+
+    channel = ChannelChoice(prior={"P1": LogNormal(2e-4, 0.1)})
+    with opened(tmp_path):
+        page = layout(channel=saved.save_channel(channel))
+    assert read_settings(page[SETTINGS].data).channel == channel
 
 
 def test_saving_never_replaces_another_protocol_unasked(tmp_path):

@@ -38,7 +38,9 @@ def _layout(visit: Visit) -> html.Div:
     request = opened.request
     label = request.setting if request else None
     first, last, count = (
-        (request.values[0], request.values[-1], len(request.values)) if request else ("", "", 13)
+        (request.values[0], request.values[-1], len(request.values))
+        if request
+        else (None, None, 13)
     )
     controls = [
         dmc.Select(
