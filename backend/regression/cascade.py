@@ -210,6 +210,13 @@ def range_around(data: Dataset, output: str, cell: int, points: float = 5.0) -> 
     return Range(data.output_names[index], min(low, column[cell]), max(high, column[cell]))
 
 
+def middle_range(data: Dataset, output: str, earlier: Sequence[Range] = ()) -> Range:
+    """The middle half of the cells that the earlier ranges leave, or of all if they leave few."""
+    index, left = data.output_index(output), meets(data, data.values, earlier)
+    column = data.values[left, index] if left.sum() >= FEW_CELLS else data.values[:, index]
+    return Range(data.output_names[index], *np.quantile(column, [0.25, 0.75]).tolist())
+
+
 def paper_ranges(
     data: Dataset, outputs: Sequence[str] = ("APD", "Vrest", "Vpeak"), points: float = 5.0
 ) -> tuple[Range, ...]:

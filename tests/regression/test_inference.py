@@ -5,12 +5,18 @@ import numpy as np
 import pytest
 
 import ionsight
+from backend.cells.study import Study
 from backend.errors import InputError
+from backend.records import from_plain
 from backend.regression.dataset import from_scale
 from backend.regression.emulator import fit_emulator
 from backend.regression.inverse import infer
 from backend.regression.measurements import Measurement, expected_errors
 from backend.regression.ranking import rank_experiments
+from backend.regression.refit import refit_request
+from ionsight.api.regression import dataset
+from tasks.direct import run_job
+from tasks.kinds.refit import KIND
 from tests.support import reference
 
 HEART_FAILURE = {
@@ -204,3 +210,18 @@ def test_the_pause_adds_most_to_plain_pacing(reference_cells):
     assert ranking.additions[0].experiment == "pause"
     assert ranking.measured.explained == pytest.approx(0.33, abs=0.03)
     assert {name: explained[name] for name in expected} == pytest.approx(expected, abs=0.03)
+
+
+def test_the_refits_intervals_cover_noisy_cells_from_outside_the_training_set():
+    training, fresh = (
+        ionsight.population("lr1991", cells=100, seed=seed, beats=1, sd=0.1) for seed in (0, 1)
+    )
+    data, tested, rng = dataset(training), dataset(fresh), np.random.default_rng(0)
+    study, errors, covered = from_plain(training.attrs["study"], Study), expected_errors(data), []
+    for factors, y in zip(tested.factors, tested.y, strict=True):
+        noisy = from_scale(rng.normal(y, errors), data.outputs).tolist()
+        measured = tuple(map(Measurement, data.output_names, noisy))
+        request = refit_request(data, study, measured, infer(data, measured, method="linear"))
+        found = run_job(KIND, request).inference.estimates
+        covered += [one.low < truth < one.high for one, truth in zip(found, factors, strict=True)]
+    assert 0.85 <= np.mean(covered) <= 0.95

@@ -1,0 +1,295 @@
+"""Choose the cells that a page analyses: a simulated population, or an uploaded table."""
+
+import hashlib
+import threading
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+from urllib.parse import urlencode
+
+import dash_mantine_components as dmc
+from dash import Input, Output, State, callback, dcc, html, no_update
+from dash.exceptions import PreventUpdate
+from msgspec.structs import replace
+
+from backend.cells.study import CellChoice, Population, PopulationRequest, Study
+from backend.errors import InputError
+from backend.models.choice import ModelSource
+from backend.records import Record, from_json, from_plain, to_json, to_plain
+from backend.regression.cascade import Cascade
+from backend.regression.dataset import Dataset
+from backend.regression.emulator import Emulator, fit_emulator
+from backend.regression.simulator import study_for
+from backend.regression.sources import (
+    CellTable,
+    bundled_model,
+    cell_table,
+    guess_parameters,
+    population_dataset,
+    table_dataset,
+)
+from backend.tables import Question, read_table
+from components.address import from_address, reopen_on
+from components.alerts import error_alert
+from components.frame import control_group, control_row
+from components.jobs import JobWatcher, Opened
+from components.uploads import upload_control, uploaded_bytes
+from tasks.kinds.population import KIND
+from tasks.service import documents, jobs
+
+DEFAULT_POPULATION = PopulationRequest()
+_TABLES = "tables of cells"
+_GROWTH = 1.5  # a running population is analysed again each time it has grown this much
+
+
+class Source(Record, frozen=True):
+    """A population's job, or a saved table and its columns of `factors` (None guesses them).
+
+    Attributes:
+        cells: How many cells the job had finished, so that a grown population is read afresh.
+    """
+
+    job: str | None = None
+    table: str | None = None
+    factors: tuple[str, ...] | None = None
+    cells: int = 0
+
+    @property
+    def origin(self) -> str:
+        """The source as text, for the request of a job that builds on it."""
+        return to_json(replace(self, cells=0)).decode()
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A source's dataset, and what is slow to derive from it. Callbacks share one."""
+
+    source: Source
+    data: Dataset
+    own_study: Study | None
+
+    @cached_property
+    def study(self) -> Study | None:
+        """What simulates these cells. For a table, only a bundled model can be recognised."""
+        if self.own_study is None and (model := bundled_model(self.data)):
+            return study_for(self.data, CellChoice(ModelSource(model)))
+        return self.own_study
+
+    @cached_property
+    def emulator(self) -> Emulator:
+        return fit_emulator(self.data)
+
+    @cached_property
+    def cascade(self) -> Cascade:
+        return Cascade(self.data)
+
+
+_loading = threading.Lock()
+
+
+def load_cells(ready: Any) -> Cells:
+    """The cells named by a `CellSource.ready` store. Unusable ones raise InputError."""
+    if not ready:
+        raise PreventUpdate
+    with _loading:  # a page's callbacks all ask at once
+        return _load(from_plain(ready, Source))
+
+
+@lru_cache(4)
+def _load(source: Source) -> Cells:
+    if source.job:
+        population = jobs().result(source.job)
+        return Cells(source, population_dataset(population), population.study)
+    table = documents().load(_TABLES, source.table or "", CellTable)
+    return Cells(source, table_dataset(table, source.factors), None)
+
+
+@dataclass(frozen=True)
+class OpenedSource:
+    """`follow_up` is the job that the address named, if it was one that builds on the source."""
+
+    source: Source
+    population: Opened[PopulationRequest]
+    follow_up: Opened[Any]
+
+
+class CellSource:
+    """Make one at a page module's top level. Choosing other cells opens the page anew.
+
+    Attributes:
+        ready: The id of a store that names the cells once there are some, for `load_cells`.
+        address: The settings that name the source, for `mirror_in_address`.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._watcher = JobWatcher(f"{name}-population", KIND, in_address=False)
+        self.ready = self._id("ready")
+        self.address = {
+            "job": Input(self._watcher.job, "data"),
+            "table": Input(self._id("table"), "data"),
+            "factors": Input(self._id("named"), "data"),
+        }
+        self._register()
+
+    def open(self, query: dict[str, Any], follower: JobWatcher[Any], key: str) -> OpenedSource:
+        """The source in a page's query, or else the default population, which starts at once.
+
+        A job of `follower` is named under `key` or, in a link from Runs, as the `job` itself.
+        """
+        job, table = (str(query[name]) if name in query else None for name in ("job", "table"))
+        source = Source(job, table, from_address(query.get("factors"), tuple[str, ...], None))
+        follow_up = follower.open(query.get(key))
+        if job and (linked := follower.open(job)).request is not None:
+            source, follow_up = from_json(linked.request.origin or "{}", Source), linked
+        if source.table:
+            return OpenedSource(replace(source, job=None), Opened(), follow_up)
+        population = self._watcher.open(source.job, DEFAULT_POPULATION)
+        return OpenedSource(Source(population.job_id), population, follow_up)
+
+    def status(self, opened: OpenedSource) -> html.Div:
+        """The population's progress, which a table has no need of."""
+        source = opened.source
+        return html.Div(
+            [
+                html.Div(self._watcher.layout(opened.population), hidden=bool(source.table)),
+                dcc.Store(self.ready, data=to_plain(source) if source.table else None),
+                dcc.Store(self._id("table"), data=source.table),
+                dcc.Store(self._id("named"), data=source.factors),
+                dcc.Store(self._id("go")),
+            ]
+        )
+
+    def controls(self, opened: OpenedSource) -> html.Div:
+        source = opened.source
+        choices = [
+            {"value": urlencode({"job": status.id}), "label": status.title}
+            for status in jobs().list()
+            if status.kind == KIND.name and (status.state != "failed" or status.id == source.job)
+        ]
+        choices += [
+            {"value": urlencode({"table": saved.name}), "label": saved.name.partition(" ")[2]}
+            for saved in documents().list(_TABLES)
+        ]
+        chosen = urlencode({"table": source.table} if source.table else {"job": source.job})
+        columns, factors = self._columns(source)
+        return control_group(
+            "Cells",
+            dmc.Select(
+                id=self._id("choice"),
+                data=choices,
+                value=chosen,
+                allowDeselect=False,
+                **{"aria-label": "Population or table"},
+            ),
+            upload_control(self._id("upload"), "Upload a table", "CSV, a row for each cell"),
+            html.Div(id=self._id("problem")),
+            dmc.Select(id=self._id("answer"), display="none"),
+            html.Details(
+                [
+                    html.Summary("Columns of this table", className="small-print"),
+                    html.Div(
+                        [
+                            dmc.MultiSelect(
+                                id=self._id("factors"),
+                                label="Parameters",
+                                description="The other columns are outputs.",
+                                data=columns,
+                                value=factors,
+                                searchable=True,
+                            ),
+                            control_row(
+                                dmc.Button("Use these", id=self._id("apply"), variant="default"),
+                                dmc.Button(
+                                    "Delete table", id=self._id("delete"), variant="default"
+                                ),
+                            ),
+                        ],
+                        className="control-stack",
+                    ),
+                ],
+                open=not factors,
+                hidden=not columns,
+            ),
+        )
+
+    def _id(self, part: str) -> str:
+        return f"{self._name}-source-{part}"
+
+    def _columns(self, source: Source) -> tuple[list[str], list[str]]:
+        if not source.table or not documents().exists(_TABLES, source.table):
+            return [], []
+        table = documents().load(_TABLES, source.table, CellTable)
+        factors = source.factors or guess_parameters(table) or ()
+        return list(dict.fromkeys(table.columns)), list(dict.fromkeys(factors))
+
+    def _register(self) -> None:
+        go = Output(self._id("go"), "data", allow_duplicate=True)
+        reopen_on(Input(self._id("go"), "data"))
+
+        @self._watcher.draws(
+            Output(self.ready, "data"),
+            State(self._watcher.revision, "data"),
+            State(self.ready, "data"),
+        )
+        def announce(_request: Any, population: Population, revision: Any, shown: Any) -> Any:
+            cells, before = len(population.statuses), shown["cells"] if shown else 0
+            if revision["live"] and cells <= _GROWTH * before:
+                raise PreventUpdate
+            return to_plain(Source(revision["job"], cells=cells))
+
+        @callback(go, Input(self._id("choice"), "value"), prevent_initial_call=True)
+        def choose(query: str) -> str:
+            return f"?{query}"
+
+        @callback(
+            go,
+            Input(self._id("apply"), "n_clicks"),
+            State(self._id("factors"), "value"),
+            State(self._id("table"), "data"),
+            prevent_initial_call=True,
+        )
+        def name_factors(_clicks: int, factors: list[str], table: str) -> str:
+            return "?" + urlencode({"table": table, "factors": to_json(factors).decode()})
+
+        @callback(
+            go,
+            Input(self._id("delete"), "n_clicks"),
+            State(self._id("table"), "data"),
+            prevent_initial_call=True,
+        )
+        def delete(_clicks: int, table: str) -> str:
+            documents().delete(_TABLES, table)
+            _load.cache_clear()
+            return ""
+
+        @callback(
+            go,
+            Output(self._id("problem"), "children"),
+            Output(self._id("answer"), "data"),
+            Output(self._id("answer"), "label"),
+            Output(self._id("answer"), "value"),
+            Output(self._id("answer"), "display"),
+            Input(self._id("upload"), "contents"),
+            Input(self._id("answer"), "value"),
+            State(self._id("upload"), "filename"),
+            prevent_initial_call=True,
+        )
+        def upload(contents: str | None, answer: str | None, file_name: str) -> tuple[Any, ...]:
+            if not contents:
+                raise PreventUpdate
+            answers = from_json(answer or "{}", dict[str, str])
+            try:
+                table = cell_table(read_table(file_name, uploaded_bytes(contents), answers))
+            except Question as asked:
+                choices = [
+                    {"value": to_json(answers | {asked.key: value}).decode(), "label": label}
+                    for value, label in asked.choices.items()
+                ]
+                return no_update, None, choices, asked.question, None, "block"
+            except InputError as error:
+                return no_update, error_alert(error), [], "", None, "none"
+            # Named by its content, so that one table never replaces another behind a link.
+            name = f"{hashlib.sha256(to_json(table)).hexdigest()[:12]} {file_name}"
+            documents().save(_TABLES, name, table)
+            return "?" + urlencode({"table": name}), None, [], "", None, "none"
