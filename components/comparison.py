@@ -134,7 +134,7 @@ def traces_figure(protocols: Sequence[ScoredProtocol]) -> Figure:
         name, drawn = protocol.score.name, protocol.traces
         x, upper, lower = (_suffix(number) for number in (index, 2 * index, 2 * index + 1))
         seconds = packed(drawn.times_ms / _MS_PER_S)
-        thin = {"line": {"width": 1}, "xaxis": f"x{x}"}
+        thin = {"line": _exact_line(1), "xaxis": f"x{x}"}
         traces += [
             line(seconds, packed(drawn.voltage_mV), name, theme.INK, yaxis=f"y{upper}", **thin),
             line(seconds, packed(drawn.current), name, theme.ACCENT, yaxis=f"y{lower}", **thin),
@@ -175,7 +175,7 @@ def protocol_figure(protocol: ScoredProtocol, root: bool) -> Figure:
     """One protocol's voltage, current and, if it was asked for, each parameter's EEV."""
     drawn, course = protocol.traces, protocol.score.time_course
     seconds = packed(drawn.times_ms / _MS_PER_S)
-    unlisted: dict[str, Any] = {"showlegend": False, "line": {"width": 1.2}}
+    unlisted: dict[str, Any] = {"showlegend": False, "line": _exact_line(1.2)}
     traces = [line(seconds, packed(drawn.voltage_mV), "Voltage", theme.INK, **unlisted)]
     if drawn.current_band is not None:
         edge: dict[str, Any] = {"yaxis": "y2", "showlegend": False, "line": {"width": 0}}
@@ -233,8 +233,13 @@ def _sketch(traces: Traces, row: int) -> Trace:
         for offset in sorted({0, int(part.argmin()), int(part.argmax()), len(part) - 1})
     ]
     height = (voltage[kept] - voltage.min()) / (np.ptp(voltage) or 1.0)
-    style: dict[str, Any] = {"xaxis": "x2", "hoverinfo": "skip", "line": {"width": 0.9}}
+    style: dict[str, Any] = {"xaxis": "x2", "hoverinfo": "skip", "line": _exact_line(0.9)}
     return line(packed(along[kept]), packed(row + 0.34 - 0.68 * height), "", theme.MUTED, **style)
+
+
+def _exact_line(width: float) -> dict[str, Any]:
+    """Plotly would otherwise thin the points, which slants the edges of brief steps."""
+    return {"width": width, "simplify": False}
 
 
 def _suffix(index: int) -> str:

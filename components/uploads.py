@@ -20,17 +20,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class FileUpload:
     """An upload control that shows its reader's errors and asks its questions.
 
-    Make one at a page module's top level.
+    Make one at a page module's top level. With `multiple`, its reader gets lists of names and data.
     """
 
-    def __init__(self, id: str) -> None:
-        self.id = id
+    def __init__(self, id: str, *, multiple: bool = False) -> None:
+        self.id, self._multiple = id, multiple
         self._error, self._question, self._asked = f"{id}-error", f"{id}-question", f"{id}-asked"
 
     def layout(self, label: str, hint: str = "") -> html.Div:
         return html.Div(
             [
-                upload_control(self.id, label, hint),
+                upload_control(self.id, label, hint, multiple=self._multiple),
                 html.Div(id=self._error, className="upload-reply"),
                 dmc.RadioGroup([], id=self._question, className="upload-question"),
                 dcc.Store(self._asked),
@@ -62,13 +62,18 @@ class FileUpload:
                 *states,
                 prevent_initial_call=True,
             )
-            def receive(contents: str, choice: str, name: str, asked: Any, *values: Any) -> Any:
+            def receive(contents: Any, choice: str, name: Any, asked: Any, *values: Any) -> Any:
                 if not contents:
                     raise PreventUpdate
                 is_answer = asked and ctx.triggered_id == self._question
                 answers = asked["answers"] | {asked["key"]: choice} if is_answer else {}
                 try:
-                    found = read(name, uploaded_bytes(contents), answers, *values)
+                    data = (
+                        [*map(uploaded_bytes, contents)]
+                        if self._multiple
+                        else uploaded_bytes(contents)
+                    )
+                    found = read(name, data, answers, *values)
                 except Question as question:
                     asked = {"answers": answers, "key": question.key}
                     radios = [dmc.Radio(label=v, value=k) for k, v in question.choices.items()]

@@ -15,10 +15,10 @@ from tasks.kinds.score import KIND
 
 
 def layout(
-    job: str | None = None, protocol: Any = None, channel: str | None = None, **_query: Any
+    job: str | None = None, protocol: Any = None, settings: str | None = None, **_query: Any
 ) -> html.Div:
     try:
-        linked = linked_request(None if job else protocol, None if job else channel)
+        linked = linked_request() if job else linked_request(protocol, settings)
         opened = JOB.open(job, default=linked)
     except InputError as error:
         opened = Opened(error=str(error))

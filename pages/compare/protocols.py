@@ -16,7 +16,7 @@ from backend.protocols.protocol import Protocol
 from backend.records import to_json
 from components.frame import control_group
 from components.uploads import FileUpload
-from tasks.saved import NameTaken, named_protocol, save_protocol, saved_channel, saved_names
+from tasks.saved import NameTaken, named_protocol, save_protocol, saved_names, saved_settings
 from tasks.service import jobs
 
 FROM_LIBRARY = "compare-library"
@@ -28,16 +28,15 @@ _BENCHMARKS = ("pr7", "staircase")  # what a lone protocol is set against
 
 
 def linked_request(
-    names: str | Sequence[str] | None = None, channel: str | None = None
+    names: str | Sequence[str] | None = None, settings_key: str | None = None
 ) -> ScoreRequest:
     """What the page opens with: the whole library, or the protocols that a link names."""
     if isinstance(names, str):
         names = [names, *_BENCHMARKS]
     protocols = {protocol.name: protocol for protocol in map(named_protocol, names or LIBRARY)}
-    settings = ScoreSettings(time_points=TIME_POINTS)
-    if channel:
-        settings = replace(settings, channel=saved_channel(str(channel)))
-    return ScoreRequest(tuple(protocols.values()), settings)
+    settings = saved_settings(str(settings_key)) if settings_key else ScoreSettings()
+    time_points = TIME_POINTS if settings.method == "precision" else 0
+    return ScoreRequest(tuple(protocols.values()), replace(settings, time_points=time_points))
 
 
 def layout(protocols: Sequence[Protocol], job_id: str | None) -> html.Div:

@@ -6,11 +6,17 @@ import struct
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from backend import limits
+from backend.information.scores import ScoreSettings
 from backend.models.choice import ModelSource
 from backend.models.reading import model_text
+from backend.protocols.library import library_protocol
+from tasks.documents import PROTOCOLS
+from tasks.saved import save_protocol, save_settings
+from tasks.service import documents, opened
 
 TWO = "/compare?protocol=pr7&protocol=staircase"
 STEPS = "duration_ms,voltage_mV\n200,-80\n1000,40\n500,-120\n800,0\n500,-50\n"
@@ -189,6 +195,25 @@ def test_a_dead_link_says_why_and_the_page_still_works(page, query, sentence):
     page.locator("#compare-run").click()
     expect(protocols(page)).to_have_count(8)
     expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_run_keeps_its_protocol_after_the_saved_one_is_deleted(tmp_path):
+    from ionsight.server.factory import create_app
+
+    create_app()
+    from pages.compare import protocols as choosing
+
+    mine = replace(library_protocol("pr7"), name="mine")
+    with opened(tmp_path, workers=1) as jobs:
+        save_protocol(mine)
+        key = save_settings(ScoreSettings(seed=7))
+        request = choosing.linked_request("mine", key)
+        assert request.settings.seed == 7
+        job_id = jobs.submit("score", request)
+        documents().delete(PROTOCOLS, "mine")
+        controls = choosing.layout(request.protocols, job_id)
+        values = controls[choosing.FROM_LIBRARY].value, controls[choosing.OWN].value
+        assert choosing.chosen(*values) == request.protocols
 
 
 def test_the_navigation_link_starts_the_page_afresh(page):
