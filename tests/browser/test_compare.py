@@ -151,7 +151,7 @@ def test_an_address_restores_the_controls_and_the_result(page):
 def test_a_large_run_waits_for_the_button_and_can_be_cancelled(page):
     open_two(page)
     page.get_by_text("Sampling", exact=True).click()
-    enter(page, "samples", "30000")
+    enter(page, "samples", "500000")
     expect(page.locator("#compare-hint")).to_contain_text("large run")
     expect(page.locator(".job-bar")).to_have_attribute("data-state", "done")
     page.locator("#compare-run").click()
