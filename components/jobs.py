@@ -162,7 +162,7 @@ class JobWatcher(Generic[Request]):
         others = [entry for entry in dependencies if not isinstance(entry, Output)]
 
         def register(draw: Function) -> Function:
-            @callback(*outputs, Input(self.revision, "data"), *others, running=self._busy_flag())
+            @callback(*outputs, Input(self.revision, "data"), *others, running=self.busy_flag())
             def redraw(revision: dict[str, Any] | None, *values: Any) -> Any:
                 if not revision:
                     raise PreventUpdate
@@ -181,7 +181,8 @@ class JobWatcher(Generic[Request]):
     def _id(self, part: str) -> str:
         return f"{self._name}-job-{part}"
 
-    def _busy_flag(self) -> list[tuple[Output, bool, bool]]:
+    def busy_flag(self) -> list[tuple[Output, bool, bool]]:
+        """For the `running` of a callback that polling should wait for."""
         self._busy.append({"watcher": self._name, "busy": len(self._busy)})
         return [(Output(self._busy[-1], "data"), True, False)]
 
@@ -205,7 +206,7 @@ class JobWatcher(Generic[Request]):
             Input(self._id("poll"), "data"),
             Input(self._id("cancel"), "n_clicks"),
             State(self.revision, "data"),
-            running=self._busy_flag(),
+            running=self.busy_flag(),
         )
         def poll(job_id: str | None, _tick: int, _clicks: int, shown: Any) -> tuple[Any, ...]:
             if not job_id:

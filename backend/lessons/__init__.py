@@ -1,0 +1,1 @@
+"""The science that only the lessons need."""

@@ -1,0 +1,1 @@
+"""Lessons that go beyond the papers."""

@@ -1,0 +1,1 @@
+"""Lessons on Jennings et al. (2024)."""
