@@ -19,6 +19,7 @@ def create_app() -> dash.Dash:
     server = flask.Flask("ionsight", static_folder=None)
     for blueprint in (guards.blueprint, login.blueprint, downloads.blueprint):
         server.register_blueprint(blueprint)
+    server.after_request(_let_browsers_keep_assets)
     mimetypes.add_type("text/javascript", ".mjs")  # Windows may have it as plain text
     app = dash.Dash(
         "ionsight",
@@ -37,3 +38,11 @@ def create_app() -> dash.Dash:
         import_module(f"{pages.__name__}.{module.name}")
     app.layout = shell.layout
     return app
+
+
+def _let_browsers_keep_assets(response: flask.Response) -> flask.Response:
+    """Dash puts an asset's time of change in its address, so a kept copy is never stale."""
+    request = flask.request
+    if response.status_code == 200 and request.path.startswith("/assets/") and "m" in request.args:
+        response.headers["Cache-Control"] = "private, max-age=86400"
+    return response

@@ -8,11 +8,13 @@ from msgspec.structs import replace
 
 from backend.cells.planning import plain_pacing
 from backend.cells.study import CellChoice, PopulationRequest, Study
+from backend.fitting.example import example_request
 from backend.information.scores import ScoreRequest, ScoreSettings
 from backend.models.choice import ChannelChoice, ModelSource
 from backend.models.reading import model_text
 from backend.protocols.library import library_protocol
 from backend.records import from_json, to_json
+from backend.search.requests import Constraints, SearchRequest
 from tasks.direct import run_job
 from tasks.kinds import kind_named
 from tasks.repeat import difference
@@ -51,6 +53,8 @@ JOBS = {
     "paper": lambda: score_of_an_upload("paper"),
     "precision": lambda: score_of_an_upload("precision"),
     "population": population_of_an_upload,
+    "search": lambda: ("search", SearchRequest(Constraints(500), restarts=2)),
+    "fit": lambda: ("fit", example_request()),
 }
 
 
@@ -82,3 +86,11 @@ def test_every_back_end_gives_the_same_result(back_ends, job):
         status = jobs.wait(jobs.submit(kind, request), 240)
         assert (back_end, status.state, status.error) == (back_end, "done", "")
         assert difference(expected, jobs.result(status.id)) == 0, back_end
+
+
+def test_a_search_by_seconds_reruns_to_the_same_protocol(back_ends):
+    jobs = back_ends["two"]
+    first = jobs.wait(jobs.submit("search", SearchRequest(Constraints(500), seconds=0.5)), 240).id
+    again = jobs.wait(jobs.rerun(first), 240).id
+    assert jobs.request(again).seconds is None
+    assert difference(jobs.result(first), jobs.result(again)) == 0

@@ -126,6 +126,12 @@ def test_another_site_can_link_here_and_do_nothing_else(local):
     assert "frame-ancestors 'none'" in linked.headers["Content-Security-Policy"]
 
 
+def test_only_a_dated_asset_is_kept_by_browsers(local):
+    (dated,) = re.findall(r"/assets/runs.css\?m=[\d.]+", ask(local, "/").text)
+    assert "max-age" in ask(local, dated).headers["Cache-Control"]
+    assert ask(local, "/assets/runs.css").headers["Cache-Control"] == "no-cache"
+
+
 def test_an_oversized_upload_is_refused_before_it_is_sent(local):
     assert ask(local, CALLBACK, "POST", Content_Length=LARGEST_REQUEST_BYTES + 1).status == 413
 
