@@ -76,6 +76,9 @@ class Process:
         assert self.process.poll() is None, self.output()
         return self.ready()
 
+    def cpu_s(self):
+        return sum(self.process.cpu_times()[:2])
+
     def output(self):
         return self.log.read_text()
 

@@ -2,6 +2,7 @@
 
 import signal
 import statistics
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -22,20 +23,20 @@ def measure(folder: Path) -> Iterator[Measurement]:
     with known_here():
         with opened(folder / "local", workers=2) as jobs:
             jobs.start()
-            yield from _common("local", jobs, folder, {"Dispatcher": psutil.Process()})
+            yield from _common("local", jobs, folder, {"Dispatcher": time.process_time})
         with (
             Redis(folder, persistent=True) as redis,
             Worker(folder, redis.url, 2, ENVIRONMENT) as worker,
             opened(folder / "celery", broker=redis.url) as jobs,
         ):
             jobs.start()
-            bottlenecks = {"Dispatcher": psutil.Process(), "Redis": redis.process}
-            yield from _common("Celery", jobs, folder, bottlenecks)
+            cpu_clocks = {"Dispatcher": time.process_time, "Redis": redis.cpu_s}
+            yield from _common("Celery", jobs, folder, cpu_clocks)
             yield from _outages(jobs, folder, redis, worker)
 
 
 def _common(
-    back_end: str, jobs: Jobs, folder: Path, bottlenecks: dict[str, psutil.Process]
+    back_end: str, jobs: Jobs, folder: Path, cpu_clocks: dict[str, Callable[[], float]]
 ) -> Iterator[Measurement]:
     def run(request: Toy) -> None:
         assert jobs.wait(jobs.submit(KIND, request)).state == "done"
@@ -44,9 +45,9 @@ def _common(
     trip_s = statistics.median(seconds(lambda: run(Toy(batches=1)), 1) for _ in range(50))
     yield Measurement(f"An empty job from submit to done, {back_end}", 1000 * trip_s, "ms")
 
-    before = {name: _cpu_s(process) for name, process in bottlenecks.items()}
+    before = {name: clock() for name, clock in cpu_clocks.items()}
     wall_s = seconds(lambda: run(Toy(batches=_BATCHES, numbers=_PART_NUMBERS)), 1)
-    used = {name: _cpu_s(process) - before[name] for name, process in bottlenecks.items()}
+    used = {name: clock() - before[name] for name, clock in cpu_clocks.items()}
     yield Measurement(
         f"Batches that compute nothing, {back_end}",
         _BATCHES / wall_s,
@@ -90,7 +91,3 @@ def _outages(jobs: Jobs, folder: Path, redis: Redis, worker: Worker) -> Iterator
 
 def _delay(name: str, at_most_s: float, happened: Callable[[], object]) -> Measurement:
     return Measurement(name, seconds(lambda: wait_until(happened), 1), "s", at_most=at_most_s)
-
-
-def _cpu_s(process: psutil.Process) -> float:
-    return sum(process.cpu_times()[:2])

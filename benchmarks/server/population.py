@@ -85,7 +85,7 @@ def _class_of_browsers(folder: Path) -> Iterator[Measurement]:
         request.body = request.body and request.body.replace(recorded_job, job)
     dismissed = threading.Event()
     with server, ThreadPoolExecutor(_BROWSERS) as browsers:
-        began = time.monotonic()
+        began, cpu_before_s = time.monotonic(), server.cpu_s()
         replays = [
             browsers.submit(_replay, server.port, visits, seed, dismissed)
             for seed in range(_BROWSERS)
@@ -96,12 +96,13 @@ def _class_of_browsers(folder: Path) -> Iterator[Measurement]:
         finally:
             dismissed.set()
         answers = [answer for replay in replays for answer in replay.result()]
+        cpu_s = server.cpu_s() - cpu_before_s
 
     waits = [wait_s for path, _, wait_s in answers if path.startswith(_CALLBACK)]
     median, p95 = np.percentile(waits, [50, 95])
     detail = (
         f"{len(waits):,} callbacks in {class_s:.0f} s, median {1000 * median:.0f} ms, while 10,000 "
-        "cells run; clients on the same cores"
+        f"cells run; the server used {cpu_s:.1f} s of processor time; clients on the same cores"
     )
     name = f"A class of {_BROWSERS} browsers"
     yield Measurement(f"{name}: 95th percentile of a callback", p95, "s", None, 1, detail)
