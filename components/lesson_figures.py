@@ -57,7 +57,7 @@ def changed_current_figure(
     styles = (("Reference", before, theme.ACCENT, 2.4), (change, after, theme.CONTRAST, 1.3))
     whole, part = [], []
     for name, traces, colour, width in styles:
-        style = {"line": {"width": width}, "legendgroup": name}
+        style: dict[str, Any] = {"line": {"width": width}, "legendgroup": name}
         times, current = traces.times_ms, traces.current
         within = (times >= enlarged_ms[0]) & (times <= enlarged_ms[1])
         whole.append(_in_time(times, current, name, colour, yaxis="y2", **style))

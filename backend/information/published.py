@@ -33,10 +33,12 @@ TABLE_5_CRITERIA = {
     "pr7": (-0.14, 0.07, -0.21, 2.69),
 }
 
-# Minutes to simulate so many samples, on one core of an Intel Core i9-13900K, for Pr1 to Pr7.
-TABLE_2_MINUTES = {
-    10_000: (44.0, 43.0, 77.0, 63.0, 127.0, 16.0, 11.0),
-    250_000: tuple(60 * hours for hours in (18.4, 18.5, 31.9, 26.6, 52.8, 6.9, 4.7)),
+# Seconds to simulate so many samples, on one core of an Intel Core i9-13900K, for Pr1 to Pr7.
+# The table gives one sample's time, and scales the others from it.
+TABLE_2_SECONDS = {
+    1_000: tuple(1_000 * one for one in (0.27, 0.26, 0.46, 0.38, 0.76, 0.10, 0.07)),
+    10_000: tuple(60.0 * minutes for minutes in (44, 43, 77, 63, 127, 16, 11)),
+    250_000: tuple(3600 * hours for hours in (18.4, 18.5, 31.9, 26.6, 52.8, 6.9, 4.7)),
 }
 
 # The share of the variance in three modes: the mean over the protocols, and Pr7's, the lowest.

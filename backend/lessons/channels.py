@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from backend.clamp.simulation import simulate
-from backend.information.paper import current_modes, paper_cells, paper_grid
+from backend.information.paper import DEFAULT_SAMPLES, current_modes, paper_cells, paper_grid
 from backend.information.scores import ScoreRequest, ScoreSettings, Traces
 from backend.information.traces import draw_traces
 from backend.information.transforms import power_normal, standardised
@@ -38,7 +38,7 @@ _FAULTY_EQUATIONS = {
 }
 
 
-def paper_request(samples: int | None = None, seed: int = 0) -> ScoreRequest:
+def paper_request(samples: int = DEFAULT_SAMPLES, seed: int = 0) -> ScoreRequest:
     """The paper's comparison of Pr1 to Pr7."""
     settings = ScoreSettings("paper", samples=samples, seed=seed)
     return ScoreRequest(tuple(map(library_protocol, PROTOCOLS)), settings)
@@ -114,7 +114,7 @@ def find_modes(protocol: str, samples: int, seed: int) -> Modes:
 
 def eev_from_mi(mi: tuple[float, ...]) -> list[float]:
     """Eq. 18 under the paper's prior, for MIs such as a row of its Table 3."""
-    cells = paper_cells(load_channel(), 10_000, 0)[: len(mi)]
+    cells = paper_cells(load_channel(), DEFAULT_SAMPLES, 0)[: len(mi)]
     return (np.log(cells).var(axis=1) / np.expm1(2 * np.array(mi))).tolist()
 
 

@@ -116,7 +116,7 @@ def _in_beat(quantity: str, beats: Beats) -> Construction:
     fastest = np.argmax(np.diff(voltage) / np.maximum(np.diff(times), 1e-9))
     reach_ms = 40 / float(beats.upstroke[0])
     notch = np.where((times > _NOTCH_MS[0]) & (times < _NOTCH_MS[1]), voltage, np.inf).argmin()
-    notch_ms, notch_mV = np.ravel(beats.voltage.turn(notch[None], sign=-1)).tolist()
+    notch_ms, notch_mV = np.ravel(beats.voltage.turn(np.array([notch]), sign=-1)).tolist()
     spike, dome, delay_ms = beats.shape[:, 0].tolist()
     whole, early = (-15, 400), (-5, 120)
     span, window = {
@@ -138,9 +138,15 @@ def _in_beat(quantity: str, beats: Beats) -> Construction:
 
 def _difference(quantity: str, pair: dict[str, Beats]) -> Construction:
     """From where the first beat's measure ends to where the second's does."""
-    each = [_in_beat(quantity, beats) for beats in pair.values()]
-    curves = {name: _trace(beats, quantity == "dCa") for name, beats in pair.items()}
-    return replace(each[0], curves=curves, span=tuple(one.span[-1] for one in each))
+    curves, ends = {}, []
+    for name, beats in pair.items():
+        one = _in_beat(quantity, beats)
+        ((times, values),), (time, value) = one.curves.values(), one.span[-1]
+        start = values[0] if quantity == "dCa" else 0  # a transient counts from its own start
+        curves[name] = times, values - start
+        ends.append((time, value - start))
+    title = "Rise in calcium (µM)" if quantity == "dCa" else one.y_title
+    return Construction(title, curves, tuple(ends), one.window)
 
 
 def _threshold(experiment: Threshold, amplitude: float) -> Construction:

@@ -29,6 +29,20 @@ COURSES = (
             "appended broken_model",
         ),
     ),
+    Course(
+        "Which measurements of a whole cell?",
+        "Sarkar and Sobie",
+        "Sarkar and Sobie (2010), PLoS Comput Biol 6: e1000914.",
+        _lessons(
+            "cells", "twins outputs matrices reverse inverse other_models heart_failure cascade"
+        ),
+    ),
+    Course(
+        "Beyond the papers",
+        "ionsight",
+        "What noise does, and a protocol of your own.",
+        _lessons("beyond", "noise beat_pr7"),
+    ),
 )
 LESSONS = {lesson.slug: lesson for course in COURSES for lesson in course.lessons}
 

@@ -17,7 +17,7 @@ _RESULTS_KEPT = 256
 _computed = Recent(_RESULTS_KEPT)
 
 
-class _Waiting(Exception):
+class Waiting(Exception):
     """Ends a drawing at the first result that has yet to come."""
 
 
@@ -51,7 +51,7 @@ class View:
     def finished(self, kind: JobKind[Request, Any, Any, Result], request: Request) -> Result:
         job = self._follow(kind, request)
         if self.is_waiting:
-            raise _Waiting
+            raise Waiting
         return jobs().result(job)
 
     def so_far(self, kind: JobKind[Request, Any, Any, Result], request: Request) -> Result:
@@ -60,7 +60,7 @@ class View:
         try:
             return jobs().result(job)
         except InputError:
-            raise _Waiting from None
+            raise Waiting from None
 
     def _follow(self, kind: JobKind[Request, Any, Any, Any], request: Request) -> str:
         self.job = jobs().submit(kind, request, reuse=True)
@@ -72,7 +72,7 @@ def drawn(lesson: Lesson, settings: dict[str, Any], is_narrow: bool = False) -> 
     view = View(is_narrow)
     try:
         lesson.draw(view, **settings)
-    except _Waiting:
+    except Waiting:
         view.is_waiting = True
     return view
 

@@ -1,5 +1,7 @@
 """What MI and EEV mean, on two variables."""
 
+from typing import Any
+
 import numpy as np
 
 from backend.lessons.two_variables import draw_pair, exact_mi_of_line
@@ -22,7 +24,7 @@ def draw(view: View, noise: int, shape: str) -> None:
     (mi,), (eev,) = pair.information.mi, pair.information.eev
     x, y = (values[:_POINTS_SHOWN].round(3) for values in (pair.parameter, pair.output))
     dots = {"mode": "markers", "marker": {"size": 4, "color": theme.translucent(theme.ACCENT, 0.5)}}
-    axes = {"xaxis": {"range": [-4, 4]}, "yaxis": {"range": [-6, 6]}}
+    axes: dict[str, Any] = {"xaxis": {"range": [-4, 4]}, "yaxis": {"range": [-6, 6]}}
     view.show(CLOUD, figure([dots | {"x": x, "y": y}], x="Parameter (SD)", y="Output (SD)", **axes))
     noises = np.linspace(_NOISES[0], _NOISES[-1], 96)
     exact = line(noises, exact_mi_of_line(noises / 100), "Exact, for a line", theme.NEUTRAL)

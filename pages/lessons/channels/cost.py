@@ -1,7 +1,7 @@
 """Table 2: computing time."""
 
-from backend.information.published import TABLE_2_MINUTES
-from backend.information.scores import Score, ScoreRequest
+from backend.information.published import TABLE_2_SECONDS
+from backend.information.scores import Score
 from backend.lessons.channels import paper_request
 from components.lesson_figures import OURS, PUBLISHED, beside_figure
 from components.tables import Cell, data_table, format_number
@@ -15,22 +15,18 @@ TIMES = Card(
 TABLE = Card("Time and result", "S4 is the score, ± its sampling error.", span=7)
 
 
-def _request(samples: int) -> ScoreRequest:
-    return paper_request(None if samples == 10_000 else samples)
-
-
 def _s4(score: Score) -> Cell:
     error = f"±{format_number(score.s4_error, 2)}"
     return Cell(score.s4, format_number(score.s4), error=score.s4_error, detail=error)
 
 
 def draw(view: View, samples: int) -> None:
-    found = scores(view, _request(samples))
+    found = scores(view, paper_request(samples))
     ours = [score.seconds for score in found.values()]
-    published = [60 * minutes for minutes in TABLE_2_MINUTES[samples]]
+    published = TABLE_2_SECONDS[samples]
     series = {OURS: ours, PUBLISHED: published}
     view.show(TIMES, beside_figure(list(found), series, "Time (s)", logarithmic=True))
-    rows = [
+    rows: list[list[Cell | str | float]] = [
         [name, score.duration_ms / 1000, seconds, score.seconds, _s4(score)]
         for (name, score), seconds in zip(found.items(), published, strict=True)
     ]
@@ -60,9 +56,9 @@ LESSON = Lesson(
     question="Pr5 is almost twelve times as long as Pr7. Why does it take us no longer?",
     answer="Pr5 is made of flat steps, and a step costs about the same however long it lasts. "
     "The sine waves of Pr7 have no closed form, and must be followed in small steps.",
-    controls=(choice("samples", "Samples", tuple(TABLE_2_MINUTES)),),
+    controls=(choice("samples", "Samples", tuple(TABLE_2_SECONDS), 10_000),),
     cards=(TIMES, TABLE),
     draw=draw,
     page="Compare",
-    link=lambda samples: compare_link(_request(samples)),
+    link=lambda samples: compare_link(paper_request(samples)),
 )

@@ -45,9 +45,10 @@ LESSON = Lesson(
         "Each current is then three scores. These are skewed or peaked, so a power transform makes "
         "them nearer to normal, which suits the estimator and changes no true information.",
     ),
-    published=f"The paper's three modes hold {MEAN_VARIANCE_EXPLAINED:.0%} on average, as ours "
-    f"do. For Pr7 it gives {PR7_VARIANCE_EXPLAINED:.1%} and we find about 97%. We count variance about zero; "
-    "about the mean current, we too find 95%. The paper does not say which it uses.",
+    published=f"The paper's three modes hold {MEAN_VARIANCE_EXPLAINED:.0%} on average, as ours do. "
+    f"For Pr7 it gives {PR7_VARIANCE_EXPLAINED:.1%} and we find 97%. We count variance "
+    "about zero; about the mean current, we too find 95%. The paper does not say which "
+    "it uses.",
     question="If three modes hold 97% of the variance, do they hold 97% of the information?",
     answer="No. Variance favours large, slow currents. A brief transient adds almost none, yet it "
     "may be all that reveals a fast rate. And three numbers can never fix eight parameters. "

@@ -3,7 +3,6 @@
 from statistics import mean
 
 from backend.information.published import TABLE_3_MI
-from backend.information.scores import ScoreRequest
 from backend.lessons.channels import PARAMETERS, paper_request
 from components.information import HOW_TO_READ_MI, mi_heat_map
 from components.lesson_figures import agreement_figure, beside_table
@@ -16,12 +15,8 @@ AGREEMENT = Card("Ours against the paper's", "A dot on the line agrees.", height
 TABLE = Card("Table 3", "MI in nats.")
 
 
-def _request(samples: int, seed: int) -> ScoreRequest:
-    return paper_request(None if samples == 10_000 else samples, seed)
-
-
 def draw(view: View, samples: int, seed: int) -> None:
-    found = scores(view, _request(samples, seed))
+    found = scores(view, paper_request(samples, seed))
     labels = [f"{name} {parameter}" for name in found for parameter in PARAMETERS]
     ours = [mi for score in found.values() for mi in score.mi]
     published = [mi for name in found for mi in TABLE_3_MI[name]]
@@ -61,5 +56,5 @@ LESSON = Lesson(
     cards=(MAP, AGREEMENT, TABLE),
     draw=draw,
     page="Compare",
-    link=lambda samples, seed: compare_link(_request(samples, seed)),
+    link=lambda samples, seed: compare_link(paper_request(samples, seed)),
 )

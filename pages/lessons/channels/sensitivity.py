@@ -7,7 +7,7 @@ from pages.lessons.lesson import Card, Lesson, choice, slider
 from pages.lessons.view import View
 from tasks.saved import designer_link
 
-_ENLARGED_MS = {"pr1": (26_500, 27_750), "pr7": (3_950, 4_450)}
+_ENLARGED_MS = {"pr1": (26_500, 27_750), "pr7": (4_170, 4_440)}
 CARDS = {
     name: Card(f"Under {name}", "The shaded part is enlarged beneath.", height=430, span=6)
     for name in _ENLARGED_MS

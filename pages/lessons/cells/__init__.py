@@ -1,0 +1,1 @@
+"""Lessons on Sarkar and Sobie (2010)."""

@@ -1,0 +1,89 @@
+"""Every lesson, as a lecturer and a class would use it."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from ionsight.server.factory import create_app
+from tests.browser.drawing import Drawing
+from tests.browser.lesson_page import LessonPage
+
+create_app()  # pages can be imported only once there is an app
+from pages.lessons.catalogue import LESSONS  # noqa: E402
+
+
+@pytest.mark.parametrize("slug", LESSONS)
+def test_a_lesson_follows_its_control(slug, page, accessibility_faults):
+    lesson, shown = LESSONS[slug], LessonPage(page).open(slug)
+    expect(page.locator("h1")).to_have_text(lesson.title)
+    expect(page.get_by_text(lesson.answer)).to_be_hidden()
+    page.get_by_text("Show the answer").click()
+    expect(page.get_by_text(lesson.answer)).to_be_visible()
+    assert not accessibility_faults()
+
+    # The cascade's first control asks for fifty times the cells, which its claims' test covers.
+    control, before = lesson.controls[slug == "cascade"], shown.figures()
+    value = shown.move(control)
+    shown.wait_for_figures_other_than(before)
+    expect(page).to_have_url(re.compile(f"[?&]{control.name}={value}(&|$)"))
+    expect(page.locator(".alert-error")).to_have_count(0)
+
+
+def test_the_index_lists_every_lesson_and_next_leads_on(page, accessibility_faults):
+    page.goto("/lessons")
+    expect(page.locator(".course a h3")).to_have_text([one.title for one in LESSONS.values()])
+    assert not accessibility_faults()
+    first, second, *_ = LESSONS.values()
+    page.get_by_text(first.title).click()
+    before = LessonPage(page).complete().figures()
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator("h1")).to_have_text(second.title)
+    LessonPage(page).wait_for_figures_other_than(before)
+    expect(page.locator("#lesson-finding")).to_contain_text("channels are open")
+
+
+def test_a_link_restores_the_controls(page):
+    LessonPage(page).open("sensitivity?parameter=P2&change=-10&lesson=x")
+    expect(page.locator("#lesson-finding")).to_contain_text("P2 −10%")
+
+
+@pytest.mark.parametrize("slug", ["states", "broken-model", "twins", "heart-failure", "cascade"])
+def test_a_lesson_opens_in_its_full_page(slug, page):
+    LessonPage(page).open(slug)
+    page.get_by_role("button", name="Open in").click()
+    expect(page.locator("h1")).to_have_text(LESSONS[slug].page)
+    expect(page.locator(".js-plotly-plot .trace, .js-plotly-plot .hm").first).to_be_attached()
+    expect(page.locator(".alert-error")).to_have_count(0)
+
+
+def test_the_projector_enlarges_type_and_stays_on_for_the_next_lesson(page, accessibility_faults):
+    LessonPage(page).open("two-variables")
+    tick = page.locator(".xtick text").first
+    expect(tick).to_have_css("font-size", "11px")
+    page.get_by_text("Projector").click()
+    expect(tick).to_have_css("font-size", "15.4px")
+    expect(page.locator("#lesson-finding")).to_have_css("font-size", "21px")
+    assert not accessibility_faults()
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator("#lesson-finding")).to_contain_text("channels are open")
+    expect(tick).to_have_css("font-size", "15.4px")
+    expect(page.locator(".app-header")).to_be_hidden()
+    page.get_by_role("link", name="All lessons").click()
+    expect(page.locator(".app-header")).to_be_visible()
+
+
+@pytest.mark.parametrize("slug", ["time-course", "other-models", "mutual-information"])
+def test_a_lesson_fits_a_phone(slug, page):
+    page.set_viewport_size({"width": 360, "height": 740})
+    LessonPage(page).open(slug)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_drag_changes_the_standing_against_pr7(page):
+    drawing = Drawing(page).open("/lessons/beat-pr7")
+    standing = page.locator("#lesson-standing")
+    expect(standing).to_contain_text("worse than Pr7")
+    first = standing.inner_text()
+    drawing.drag((1200, 0), (1200, 50))
+    expect(standing).not_to_have_text(first)
