@@ -32,6 +32,7 @@ _NEAR_COST = 1.0  # coarse bins may rank minima this close in the wrong order
 _LEAST_SPREAD = 0.1  # of starts, in ln: a prior from an earlier fit may be far narrower
 _TETHER_SD = 4.0  # in ln: holds only what the recording leaves free
 _NUMERICAL_NOISE = 1e-5  # of the peak current: no residual is taken to be smaller
+_WIDEST_INTERVAL = math.log(10)
 _SAMPLES_PER_PARAMETER = 10
 
 
@@ -63,13 +64,14 @@ class Estimate(Record, frozen=True):
     @property
     def undetermined(self) -> tuple[str, ...]:
         """Those unsure by a factor of 10, or of 2 even if the residuals were independent."""
-        too_wide = self.half_widths > np.minimum(math.log(10), math.log(2) * self.inflation)
+        too_wide = self.half_widths > np.minimum(_WIDEST_INTERVAL, math.log(2) * self.inflation)
         return tuple(name for name, wide in zip(self.names, too_wide, strict=True) if wide)
 
     @property
     def intervals(self) -> dict[str, tuple[float, float] | None]:
         """95% intervals; None where the recording does not determine the parameter."""
-        ends = np.sort(self.values * np.exp([-self.half_widths, self.half_widths]), axis=0)
+        widths = np.minimum(self.half_widths, _WIDEST_INTERVAL)
+        ends = np.sort(self.values * np.exp([-widths, widths]), axis=0)
         return {
             name: None if name in self.undetermined else (low, high)
             for name, (low, high) in zip(self.names, ends.T.tolist(), strict=True)

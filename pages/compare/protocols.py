@@ -1,7 +1,6 @@
 """Choosing the protocols: from the library, saved, uploaded, or kept in an earlier run."""
 
 from collections.abc import Sequence
-from itertools import chain, count
 from typing import Any
 
 import dash_mantine_components as dmc
@@ -13,11 +12,11 @@ from backend.information.scores import ScoreRequest, ScoreSettings
 from backend.protocols.formats import read_protocol
 from backend.protocols.library import LIBRARY, library_protocol
 from backend.protocols.protocol import Protocol
-from backend.records import to_json
 from components.frame import control_group
 from components.uploads import FileUpload
-from tasks.saved import NameTaken, named_protocol, save_protocol, saved_names, saved_settings
+from tasks.saved import named_protocol, saved_names, saved_settings
 from tasks.service import jobs
+from tasks.uploads import is_stored, save_under_a_free_name
 
 FROM_LIBRARY = "compare-library"
 OWN = "compare-own"
@@ -43,7 +42,7 @@ def layout(protocols: Sequence[Protocol], job_id: str | None) -> html.Div:
     options = [_saved_option(name) for name in saved_names()]
     from_library, own = [], []
     for index, protocol in enumerate(protocols):
-        if not _is_stored(protocol):
+        if not is_stored(protocol):
             own.append(f"run:{job_id}:{index}")
             options.append({"value": own[-1], "label": f"{protocol.name} (as in this run)"})
         elif protocol.name in LIBRARY:
@@ -83,20 +82,9 @@ def _add_upload(
     file_name: str, data: bytes, answers: dict[str, str], options: list[Any], own: list[str]
 ) -> tuple[list[Any], list[str]]:
     protocol = read_protocol(file_name, data, answers)
-    option = _saved_option(_save_under_a_free_name(protocol, file_name))
+    option = _saved_option(save_under_a_free_name(protocol, file_name))
     others = [other for other in options if other != option]
     return [option, *others], list(dict.fromkeys([*own, option["value"]]))
-
-
-def _save_under_a_free_name(protocol: Protocol, file_name: str) -> str:
-    names = chain([protocol.name, file_name], (f"{file_name} ({n})" for n in count(2)))
-    while True:
-        name = next(name for name in names if name.lower() not in LIBRARY)
-        try:
-            save_protocol(replace(protocol, name=name))
-        except NameTaken:
-            continue
-        return name
 
 
 def _chip(name: str) -> html.Div:
@@ -114,11 +102,3 @@ def _own_protocol(value: str) -> Protocol:
         return named_protocol(key)
     job_id, _, index = key.partition(":")
     return jobs().request(job_id).protocols[int(index)]
-
-
-def _is_stored(protocol: Protocol) -> bool:
-    """Whether its name still finds it. It may have been changed or deleted since the run."""
-    try:
-        return to_json(named_protocol(protocol.name)) == to_json(protocol)
-    except InputError:
-        return False

@@ -86,6 +86,16 @@ def test_a_model_file_reads_back_with_the_new_values(model, suffix, tmp_path):
     assert {name: constants[name] for name in values} == pytest.approx(values)
 
 
+def test_one_current_of_a_whole_cell_model_is_fitted_and_exported(tmp_path):
+    choice = {"model": "lr1991", "current": "delayed.i"}
+    recording = ionsight.simulate("staircase", dt=1.0, **choice)
+    recording["current"] *= 1.5
+    fit = ionsight.fit(recording, **choice)
+    fit.save_model(tmp_path / "cell.cellml")
+    again = ionsight.simulate("staircase", dt=1.0, **choice | {"model": tmp_path / "cell.cellml"})
+    np.testing.assert_allclose(again["current"], recording["current"], atol=1e-3)
+
+
 def test_a_set_of_fits_gives_a_prior_with_their_scatter():
     herg, pr7 = channel(), library_protocol("pr7")
     scales = np.ones((3, 9))
