@@ -10,9 +10,10 @@ from backend.errors import InputError
 from backend.fitting.fitter import Fitter
 from backend.information.fisher import posterior_covariances
 from backend.information.recording import noise_for, plan_recording
-from backend.information.scores import Noise, ScoreSettings
-from backend.information.scoring import check_settings
+from backend.information.scores import Noise, Score, ScoreSettings
+from backend.information.scoring import check_settings, score_protocol
 from backend.models.channels import load_channel
+from backend.models.choice import ChannelChoice, ModelSource
 from backend.models.priors import even_cells, log_sd
 from backend.protocols.protocol import Protocol
 from backend.protocols.timeline import play
@@ -23,6 +24,9 @@ DEFAULT_CELLS, FEWEST_CELLS, MOST_CELLS = 64, 4, 2000
 # The mean log of a variance from four recordings falls short by ln 2 − ψ(2).
 _LOG_BIAS = math.log(2) - (1 - np.euler_gamma)
 _ASTRAY_SD = 5.0
+# Other bundled models of the same channel, which show whether a design depends on one of them.
+_RIVALS = {ModelSource("herg"): "wang1997", ModelSource("wang1997"): "herg"}
+_RIVAL_CELLS = 256
 _STREAM = 0xC4EC  # keeps these cells apart from those of a score and of a search
 
 
@@ -46,6 +50,7 @@ class CheckPart(Record, frozen=True):
     index: int
     errors: Array  # of ln P: (cells, REPEATS, parameters)
     variances: Array  # as predicted: (cells, parameters)
+    on_rival: Score | None  # from a protocol's first batch
 
 
 class Check(Record, frozen=True):
@@ -122,7 +127,26 @@ def run_check(batch: CheckBatch) -> CheckPart:
         for repeat in range(REPEATS):
             found = fitter.fit(clean + rng.normal(0, sd, len(clean)), int(rng.integers(2**31)))
             errors[n, repeat] = np.log(found.values / cell)[:scored]
-    return CheckPart(batch.index, errors, np.diagonal(predicted[0], axis1=1, axis2=2).copy())
+    variances = np.diagonal(predicted[0], axis1=1, axis2=2).copy()
+    return CheckPart(batch.index, errors, variances, None if batch.first_cell else _on_rival(batch))
+
+
+def _on_rival(batch: CheckBatch) -> Score | None:
+    settings = batch.settings
+    if not (rival := _RIVALS.get(settings.channel.source)):
+        return None
+    choice, noise = ChannelChoice(ModelSource(rival)), settings.noise
+    return score_protocol(
+        batch.protocol, ScoreSettings("precision", choice, _RIVAL_CELLS, noise=noise)
+    )
+
+
+def _ranking(scores: list[Score]) -> str:
+    ranked = ", ".join(
+        f"{score.name} ({'no information' if score.s4 is None else f'{score.s4**0.5:.2%}'})"
+        for score in sorted(scores, key=lambda score: score.s4 or math.inf)
+    )
+    return f"If {scores[0].model} is the right model, the predicted worst errors are: {ranked}."
 
 
 def merge_checks(request: CheckRequest, so_far: Sequence[CheckPart | None]) -> Checks:
@@ -133,6 +157,8 @@ def merge_checks(request: CheckRequest, so_far: Sequence[CheckPart | None]) -> C
         for index, own in groupby(parts, lambda part: part.index)
     ]
     noise, notes = request.settings.noise, []
+    if on_rival := [part.on_rival for part in parts if part.on_rival]:
+        notes.append(_ranking(on_rival))
     if noise.leak or noise.correlation_ms:
         notes.append("The check simulates, and predicts for, independent noise with no leak.")
     notes += [
@@ -172,5 +198,8 @@ def verdict(checks: Sequence[Check]) -> str:
         f"In {first.fits} simulated fits, the worst parameter of {first.name} scatters by "
         f"{100 * worst:.2g}%, against a predicted {100 * max(first.predicted):.2g}%."
     )
-    ratios = [f"{max(other.observed) / worst:.2g} times that with {other.name}" for other in others]
-    return sentence + f" It is {' and '.join(ratios)}." * bool(ratios)
+    for other in others:
+        sentence += (
+            f" With {other.name} it scatters {max(other.observed) / worst:.2g} times as much."
+        )
+    return sentence

@@ -6,13 +6,16 @@ from functools import lru_cache
 
 import numpy as np
 
+from backend import limits
 from backend.clamp.simulation import require_finite
 from backend.records import Array
 from backend.search import moves
 from backend.search.nodes import Nodes, plan_nodes
 from backend.search.objective import Candidate, Objective
 from backend.search.problem import Problem
+from backend.search.tape import Directions
 
+MOST_MEGABYTES = 1000  # of a worker's memory
 _SOFT, _SHARP = 20.0, 100.0  # of S4's soft maximum: while exploring, and when judging
 
 
@@ -54,7 +57,11 @@ def effort_for(problem: Problem) -> Effort:
 def _shared(problem: Problem) -> tuple[Nodes, Nodes, Array]:
     noise = problem.request.settings.noise
     coarse, fine = (plan_nodes(problem.channel, problem.layout, noise, n) for n in (1.0, 1.5))
-    return coarse, fine, problem.cells(effort_for(problem).judging_cells, problem.random(0))
+    effort, width = effort_for(problem), Directions(problem.channel.system).width
+    megabytes = round(fine.table.shape[1] * width * effort.polishing_cells * 8 / 1e6)
+    subject = "With this model and these locked segments, the search's record"
+    limits.require_at_most(megabytes, MOST_MEGABYTES, subject, "MB")
+    return coarse, fine, problem.cells(effort.judging_cells, problem.random(0))
 
 
 class Climber:
@@ -86,7 +93,7 @@ class Climber:
         if restarts > 1:  # or else a change would be kept for merely suiting these cells
             best = min(best, objective.descend(best.steps, effort.evaluations // 4), key=loss_of)
         for _ in range(restarts):
-            other = others[rng.integers(len(others))]
+            other = others[int(rng.integers(len(others)))]
             steps = moves.changed(layout, best.steps, other.steps, rng)
             best = min(best, objective.descend(steps, effort.evaluations, best.loss), key=loss_of)
         return min(parent, self._judged(best), key=loss_of)

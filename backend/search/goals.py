@@ -91,4 +91,6 @@ def value_of_loss(goal: Goal, loss: float) -> float:
 def loss_of_value(goal: Goal, value: float | None) -> float:
     if value is None:
         return 700.0
-    return {"s4": math.log, "s2": float}.get(goal.criterion, lambda better: -better)(value)
+    if goal.criterion == "s4":
+        return math.log(value)
+    return value if goal.criterion == "s2" else -value

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from backend.protocols.formats.approximation import TIME_STEP_MS, VOLTAGE_STEP_M
 from backend.protocols.library import frame
 from backend.protocols.protocol import Family, Protocol
 from backend.protocols.rigs import check_rig, rig
-from backend.protocols.segments import Ramp, Segment, Step
+from backend.protocols.segments import Ramp, Segment, Step, in_sweep
 from backend.protocols.timeline import JUMP_MV, SAME_TIME_MS, check_voltages, play
 from backend.records import Array
 from backend.search.drawing import Stretch, as_steps, duration_of, parts_of
@@ -76,29 +77,49 @@ class Layout:
         """On the rigs' grid, with the indices of its fixed segments.
 
         A change of level too small to count as a jump would escape the blanking, though a real
-        cell's capacitance would still answer it. Such steps join their neighbour.
+        cell's capacitance would still answer it. Such a step takes its neighbour's level.
         """
         levels = (np.round(steps[0] / VOLTAGE_STEP_MV) * VOLTAGE_STEP_MV).round(6) + 0.0
         ends = np.round(np.cumsum(steps[1] - self.shortest_ms) / TIME_STEP_MS) * TIME_STEP_MS
         durations = self.shortest_ms + np.diff(ends, prepend=0.0)
         durations[durations.argmax()] += self.free_ms - durations.sum()
         levels = np.where(self.reaches_mV > 0, levels, self.centres_mV)
-        free = zip(levels.tolist(), durations.tolist(), self.reaches_mV.tolist(), strict=True)
+        rounded, stretches = np.array([levels, durations]), iter(self.stretches)
         segments: list[Segment] = []
         fixed: list[int] = []
-        for slot in self.slots:
+        for n, slot in enumerate(self.slots):
             if slot is not None:
                 fixed.append(len(segments))
                 segments.append(slot)
-                continue
-            level, duration, reach = next(free)
-            last = segments[-1] if segments and len(segments) - 1 not in fixed else None
-            if isinstance(last, Step) and abs(level - np.array(last.level_mV)) <= JUMP_MV + 1e-9:
-                before = duration_of(segments.pop())
-                level = float(np.array(last.level_mV)) if before > duration and reach else level
-                duration += before
-            segments.append(Step(round(duration, 6), level))
+            elif n == 0 or self.slots[n - 1] is not None:
+                own = rounded[:, next(stretches)]
+                before = segments[-1] if segments else None
+                after = next(iter(self.slots[n + own.shape[1] :]), None)
+                for end, neighbour in ((0, before), (-1, after)):
+                    is_beside = isinstance(neighbour, Step | Ramp if end == 0 else Step)
+                    if is_beside and _is_no_jump(own[0, end], level := _level_of(neighbour)):
+                        own[0, end] = level
+                segments += _joined(own)
         return Protocol("design", self.holding_mV, (Family(tuple(segments)),)), tuple(fixed)
+
+
+def _is_no_jump(first_mV: float, second_mV: float) -> bool:
+    return abs(first_mV - second_mV) <= JUMP_MV + 1e-9
+
+
+def _level_of(segment: Any) -> float:
+    return in_sweep(segment.level_mV, 0)
+
+
+def _joined(steps: Array) -> list[Step]:
+    """Steps with no jump between take the later level, from which a locked ramp may start."""
+    kept: list[tuple[float, float]] = []
+    for level, duration in reversed(steps.T.tolist()):
+        if kept and _is_no_jump(level, kept[-1][1]):
+            kept[-1] = kept[-1][0] + duration, kept[-1][1]
+        else:
+            kept.append((duration, level))
+    return [Step(round(duration, 6), level) for duration, level in reversed(kept)]
 
 
 def lay_out(constraints: Constraints, usual_steps: int = MOST_SEGMENTS) -> Layout:
@@ -106,7 +127,7 @@ def lay_out(constraints: Constraints, usual_steps: int = MOST_SEGMENTS) -> Layou
 
     It has at most `usual_steps` free steps, unless the constraints give a number of segments.
     """
-    lowest, highest, shortest = _checked_bounds(constraints)
+    lowest, highest, shortest = checked_bounds(constraints)
     around = frame(constraints.frame)
     parts = [*around.opening, *parts_of(constraints, around), *around.closing]
     fixed = [part for part in parts if not isinstance(part, Stretch)]
@@ -159,7 +180,7 @@ def lay_out(constraints: Constraints, usual_steps: int = MOST_SEGMENTS) -> Layou
     return layout
 
 
-def _checked_bounds(constraints: Constraints) -> tuple[float, float, float]:
+def checked_bounds(constraints: Constraints) -> tuple[float, float, float]:
     """The voltage range and the shortest step, drawn in to the grid."""
     duration, shortest = constraints.duration_ms, constraints.shortest_ms
     if not 0 < duration < math.inf:
@@ -203,16 +224,14 @@ def _most_segments(constraints: Constraints) -> tuple[int, str]:
 
 def _check_fixed_parts(layout: Layout, constraints: Constraints, what: str) -> None:
     low, high = constraints.lowest_mV, constraints.highest_mV
-    example, _ = layout.playable(layout.steps(layout.coordinates(layout.drawn)))
+    zigzag = np.array([np.pi * (np.arange(layout.count) + 0.5), np.ones(layout.count)])
+    example, _ = layout.playable(layout.steps(zigzag))
     least, most = play(example).range_mV
     if least < low - 1e-6 or most > high + 1e-6:
         raise InputError(
             f"The voltage reaches {least if least < low - 1e-6 else most:.4g} mV in {what}, "
             f"outside the range of {low:g} to {high:g} mV. Widen the range."
         )
-    for use in check_rig(example, constraints.rig) if constraints.rig else ():
-        if use.broken:
-            raise InputError(
-                f"{rig(constraints.rig or '').label} could not play such a design "
-                f"({use.label}: {use.text})."
-            )
+    if constraints.rig and (broken := [u for u in check_rig(example, constraints.rig) if u.broken]):
+        causes = "; ".join(f"{use.label}: {use.text}" for use in broken)
+        raise InputError(f"{rig(constraints.rig).label} could not play such a design ({causes}).")

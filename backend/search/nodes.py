@@ -61,7 +61,8 @@ def node_graphs() -> list[Node]:
     (as in `Recording`). Then the derivatives of all three by the duration of its run."""
     node = SYMBOLS
     duration = node["duration"]
-    blanked = graph.select(0.99 * duration < BLANK, 0.99 * duration, BLANK)
+    nearly_all = (1 - 1e-9) * duration  # a step inside the blanking still needs distinct nodes
+    blanked = graph.select(nearly_all < BLANK, nearly_all, BLANK)
     span = graph.log((duration + FIRST) / (blanked + FIRST))
     shifted, last = ((blanked + FIRST) * graph.exp(span * node[n]) for n in ("place", "last_place"))
     step = node["step"] + blanked * (node["lead"] - node["last_lead"]) + shifted - last

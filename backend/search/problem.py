@@ -1,6 +1,5 @@
 """A search's request, checked and made ready."""
 
-import math
 from dataclasses import dataclass
 from functools import lru_cache
 from statistics import NormalDist
@@ -12,12 +11,12 @@ from backend import limits
 from backend.errors import InputError
 from backend.information.scores import Score
 from backend.information.scoring import check_settings, score_protocol
-from backend.models.channels import Channel
+from backend.models.channels import Channel, load_channel
 from backend.models.priors import normal_quantiles, quantiles
 from backend.protocols.protocol import Protocol
 from backend.records import Array, Record, from_json, to_json
 from backend.search.goals import chosen_parameters
-from backend.search.layout import MOST_SEGMENTS, Layout, lay_out
+from backend.search.layout import MOST_SEGMENTS, Layout, checked_bounds, lay_out
 from backend.search.requests import SearchRequest
 
 MOST_SECONDS, MOST_RESTARTS = 3600, 200_000
@@ -30,7 +29,7 @@ class Scored(Record, frozen=True):
     """Free steps as a protocol that a rig can play, with its score on the request's own cells."""
 
     protocol: Protocol
-    locked: tuple[int, ...]
+    fixed: tuple[int, ...]
     score: Score
 
 
@@ -61,7 +60,7 @@ class Problem:
         return f"design-{self.request.constraints.duration_ms / 1000:g}s"
 
     def scored(self, steps: Array, samples: int | None = None) -> Scored:
-        protocol, locked = self.layout.playable(steps)
+        protocol, fixed = self.layout.playable(steps)
         goal, settings = self.request.goal, self.request.settings
         note = (
             f"Optimised in simulation for {goal.criterion.upper()} by the {settings.method} "
@@ -69,7 +68,7 @@ class Problem:
         )
         protocol = replace(protocol, name=self.name, note=note)
         settings = replace(settings, samples=samples or settings.samples, time_points=0)
-        return Scored(protocol, locked, score_protocol(protocol, settings))
+        return Scored(protocol, fixed, score_protocol(protocol, settings))
 
 
 def pose(request: SearchRequest) -> Problem:
@@ -86,11 +85,8 @@ def pose(request: SearchRequest) -> Problem:
             f"The number of restarts must be a whole number from 1 to {MOST_RESTARTS:,}, "
             f"not {restarts}."
         )
-    constraints, noise = request.constraints, request.settings.noise
-    numbers = constraints.duration_ms, constraints.shortest_ms, constraints.holding_mV
-    numbers += constraints.lowest_mV, constraints.highest_mV, request.settings.eta
-    if not math.isfinite(sum(numbers) + (noise.sd or 0) + (noise.blank_ms or 0)):
-        raise InputError("Each time, voltage and weight must be a finite number.")
+    check_settings(request.settings)
+    checked_bounds(request.constraints)  # JSON has no NaN, so these come first
     return _posed(to_json(replace(request, seconds=None, restarts=None)))
 
 
@@ -98,7 +94,7 @@ def pose(request: SearchRequest) -> Problem:
 def _posed(text: bytes) -> Problem:
     """Every batch of a search poses the same problem."""
     request = from_json(text, SearchRequest)
-    channel, is_paper = check_settings(request.settings), request.settings.method == "paper"
+    channel, is_paper = load_channel(request.settings.channel), request.settings.method == "paper"
     chosen_parameters(request.goal, channel)
     if request.from_drawing and request.constraints.drawing is None:
         raise InputError("There is no protocol to start from.")

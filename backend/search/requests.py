@@ -71,13 +71,15 @@ class Design(Record, frozen=True):
     Attributes:
         score: In simulation, on cells that the search never saw.
         value: The goal's criterion in that score; None is an S4 of "no information".
-        locked: The protocol's segments that were not the search's to change.
+        fixed: The protocol's segments that were not the search's to change.
+        locked: Those of them that came from the drawing, and not from the frame.
         restarts: With the same seed, a search by this count finds the same protocol.
     """
 
     protocol: Protocol
     score: Score
     value: float | None
+    fixed: tuple[int, ...]
     locked: tuple[int, ...]
     restarts: int
     seconds: float

@@ -13,9 +13,10 @@ from typing import Literal
 from msgspec.structs import replace
 
 from backend.errors import InputError
+from backend.protocols.library import frame
 from backend.records import Record
-from backend.search.climbing import Climber, effort_for, loss_of
-from backend.search.evolution import next_generation, paper_loss
+from backend.search.climbing import Climber, effort_for
+from backend.search.evolution import POPULATION, next_generation, paper_loss
 from backend.search.goals import goal_value, value_of_loss
 from backend.search.objective import Candidate
 from backend.search.problem import Problem, Scored, pose
@@ -23,6 +24,7 @@ from backend.search.requests import Design, Milestone, SearchRequest
 
 Task = Literal["start", "climb", "polish", "centre", "trial"]
 _POLISH_IN_BATCHES = 4.0  # its time, with a margin
+_RECENT_BATCHES = 16
 
 
 class SearchBatch(Record, frozen=True):
@@ -31,7 +33,6 @@ class SearchBatch(Record, frozen=True):
     Attributes:
         parents: The design to work on, then others to borrow from.
         to_beat: The best loss so far. A design is scored for show only if it is better.
-        is_last: Whether the budget ends with its round.
     """
 
     request: SearchRequest
@@ -41,43 +42,50 @@ class SearchBatch(Record, frozen=True):
     restarts: int
     parents: tuple[Candidate, ...] = ()
     to_beat: float | None = None
-    is_last: bool = False
 
 
 class SearchPart(Record, frozen=True):
-    """The times are a clock's: when the batch began, had its kernel compiled, and ended."""
+    """`began` and `ended` are a clock's times. `work_seconds` leaves out any compiling."""
 
     task: Task
     round: int
     island: int
     restarts: int
-    is_last: bool
     found: Candidate
     scored: Scored | None
     began: float
-    ready: float
     ended: float
+    work_seconds: float
 
 
-def next_round(request: SearchRequest, parts: Sequence[SearchPart] = ()) -> list[SearchBatch]:
+def next_batches(request: SearchRequest, parts: Sequence[SearchPart] = ()) -> list[SearchBatch]:
+    """The rest of a round, or as much of it as the budget allows; and at the end, a polish."""
     problem = pose(request)
     if parts and parts[-1].task == "polish":
         return []
     rounds = [list(group) for _, group in groupby(parts, lambda part: part.round)]
+    begun = rounds.pop() if rounds and len(rounds[-1]) < _size(problem, len(rounds) - 1) else []
     plan = _generation if request.settings.method == "paper" else _climbs
-    batches = [] if parts and parts[-1].is_last else plan(problem, rounds)
+    batches = plan(problem, rounds)[len(begun) :]
     if request.restarts is not None:
         batches = _first_restarts(batches, request.restarts - sum(p.restarts for p in parts))
     elif parts:
-        batches = _in_time(batches, rounds[-1], (request.seconds or 0) - _busy_seconds(parts))
-    best = _best(parts)
-    if batches or best is None:
-        return [replace(b, request=request, to_beat=best and best.found.loss) for b in batches]
-    return [SearchBatch(request, "polish", len(rounds), 0, 0, (best.found,))]
+        batches = batches[: _time_for(parts, request.seconds or 0)]
+    if not batches and (best := _best(parts)):
+        return [SearchBatch(request, "polish", len(rounds) + bool(begun), 0, 0, (best.found,))]
+    leader = _best(parts[: len(parts) - len(begun)])
+    to_beat = leader.found.loss if leader else None
+    return [replace(batch, request=request, to_beat=to_beat) for batch in batches]
+
+
+def _size(problem: Problem, number: int) -> int:
+    """Rounds of climbs begin small, so that a first design comes soon."""
+    if problem.request.settings.method == "paper":
+        return 1 + POPULATION
+    return min(2 << min(number, 8), effort_for(problem).islands)
 
 
 def _climbs(problem: Problem, rounds: list[list[SearchPart]]) -> list[SearchBatch]:
-    """Rounds begin small, so that a first design comes soon and a short time can be kept."""
     effort, number = effort_for(problem), len(rounds)
     islands = [part.found for part in rounds[-1]] if rounds else []
     ranked = sorted(range(len(islands)), key=lambda island: islands[island].loss)
@@ -89,7 +97,7 @@ def _climbs(problem: Problem, rounds: list[list[SearchPart]]) -> list[SearchBatc
         SearchBatch(problem.request, "climb", number, n, effort.changes, (islands[n], *leaders))
         if n < len(islands)
         else SearchBatch(problem.request, "start", number, n, effort.starts)
-        for n in range(min(2 << min(number, 8), effort.islands))
+        for n in range(_size(problem, number))
     ]
 
 
@@ -104,30 +112,27 @@ def _generation(problem: Problem, rounds: list[list[SearchPart]]) -> list[Search
 
 
 def _first_restarts(batches: list[SearchBatch], left: int) -> list[SearchBatch]:
-    if left > sum(batch.restarts for batch in batches):
-        return batches
     kept = []
     for batch in batches:
         if left > 0:
-            kept.append(replace(batch, restarts=min(batch.restarts, left), is_last=True))
+            kept.append(replace(batch, restarts=min(batch.restarts, left)))
         left -= batch.restarts
     return kept
 
 
-def _in_time(batches: list[SearchBatch], last: list[SearchPart], left: float) -> list[SearchBatch]:
-    """As many as the last round's pace leaves time for."""
-    pace = _busy_seconds(last, "ready") / len(last)
-    each = sum(part.ended - part.ready for part in last) / len(last)
-    count = math.floor((left - _POLISH_IN_BATCHES * each) / max(pace, 1e-3))
-    if count >= len(batches):
-        return batches
-    return _first_restarts(batches, sum(batch.restarts for batch in batches[: max(count, 0)]))
+def _time_for(parts: Sequence[SearchPart], seconds: float) -> int:
+    """How many more batches surely fit before the polish, at the recent pace."""
+    recent = parts[-_RECENT_BATCHES:]
+    each = max(sum(part.work_seconds for part in recent) / len(recent), 1e-3)
+    at_once = sum(part.ended - part.began for part in recent) / max(_busy_seconds(recent), 1e-3)
+    turns = (seconds - _busy_seconds(parts)) / each - _POLISH_IN_BATCHES
+    return max(math.floor(0.8 * turns), 0) * max(round(at_once), 1)
 
 
-def _busy_seconds(parts: Sequence[SearchPart], since: str = "began") -> float:
+def _busy_seconds(parts: Sequence[SearchPart]) -> float:
     """The time in which any of them ran, which leaves out waits in a queue and restarts."""
     total, reached = 0.0, -math.inf
-    for began, ended in sorted((getattr(part, since), part.ended) for part in parts):
+    for began, ended in sorted((part.began, part.ended) for part in parts):
         total += max(ended - max(began, reached), 0.0)
         reached = max(reached, ended)
     return total
@@ -152,16 +157,17 @@ def run_batch(batch: SearchBatch) -> SearchPart:
         else:
             found = climber.polish(batch.parents[0])
         shown_cells = None if task == "polish" else effort_for(problem).shown_cells
+    work_seconds = time.time() - ready
     is_shown = task != "trial" and (batch.to_beat is None or found.loss < batch.to_beat)
     scored = problem.scored(found.steps, shown_cells) if is_shown else None
-    where = task, batch.round, batch.island, batch.restarts, batch.is_last
-    return SearchPart(*where, found, scored, began, ready, time.time())
+    where = task, batch.round, batch.island, batch.restarts
+    return SearchPart(*where, found, scored, began, time.time(), work_seconds)
 
 
 def search(request: SearchRequest) -> Design:
     """A whole search, in this thread."""
     parts: list[SearchPart] = []
-    while batches := next_round(request, parts):
+    while batches := next_batches(request, parts):
         parts += map(run_batch, batches)
     return best_design(request, parts)
 
@@ -169,7 +175,7 @@ def search(request: SearchRequest) -> Design:
 def _best(parts: Sequence[SearchPart]) -> SearchPart | None:
     """Of equals the latest, which is the polished one."""
     shown = [part for part in reversed(parts) if part.scored]
-    return min(shown, key=lambda part: loss_of(part.found), default=None)
+    return min(shown, key=lambda part: part.found.loss, default=None)
 
 
 def best_design(request: SearchRequest, so_far: Sequence[SearchPart | None]) -> Design:
@@ -184,10 +190,12 @@ def best_design(request: SearchRequest, so_far: Sequence[SearchPart | None]) -> 
         if part.scored and part.found.loss < lowest:
             lowest = part.found.loss
             history.append(Milestone(restarts, value_of_loss(request.goal, lowest)))
-    protocol, score = best.scored.protocol, best.scored.score
+    protocol, fixed, score = best.scored.protocol, best.scored.fixed, best.scored.score
+    around = frame(request.constraints.frame)
+    locked = fixed[len(around.opening) : len(fixed) - len(around.closing)]
     value = goal_value(request.goal, score, request.settings.eta)
     seconds = _busy_seconds(parts)
-    return Design(protocol, score, value, best.scored.locked, restarts, seconds, tuple(history))
+    return Design(protocol, score, value, fixed, locked, restarts, seconds, tuple(history))
 
 
 def fraction_done(request: SearchRequest, so_far: Sequence[SearchPart | None]) -> float:

@@ -125,7 +125,7 @@ def _constraints(
     if holding_mV is None:
         holding_mV = drawing.holding_mV if drawing else HOLDING_MV
     own = {name: settings.pop(name) for name in Constraints.__struct_fields__ if name in settings}
-    given = {"holding_mV": holding_mV, "drawing": drawing, "locked": tuple(locked)}
+    given: dict[str, Any] = {"holding_mV": holding_mV, "drawing": drawing, "locked": tuple(locked)}
     return Constraints(duration_ms, **own | given), _scoring(**settings)
 
 

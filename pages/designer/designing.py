@@ -120,7 +120,7 @@ def design_figure(design: Design) -> Figure:
         [line(times_ms / 1000, voltages_mV, "Voltage (mV)", theme.ACCENT, line={"width": 1.3})],
         x="Time (s)",
         y="Voltage (mV)",
-        shapes=[shading | {"x0": ends_s[n], "x1": ends_s[n + 1]} for n in design.locked],
+        shapes=[shading | {"x0": ends_s[n], "x1": ends_s[n + 1]} for n in design.fixed],
         showlegend=False,
     )
 

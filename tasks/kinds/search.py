@@ -8,7 +8,7 @@ from backend.search.rounds import (
     SearchPart,
     best_design,
     fraction_done,
-    next_round,
+    next_batches,
     run_batch,
 )
 from tasks.kinds import JobKind
@@ -24,7 +24,7 @@ def _title(request: SearchRequest) -> str:
 
 
 def _warm_up() -> None:
-    run_batch(next_round(SearchRequest(Constraints(1000), restarts=1))[0])
+    run_batch(next_batches(SearchRequest(Constraints(1000), restarts=1))[0])
 
 
 KIND = JobKind(
@@ -35,10 +35,10 @@ KIND = JobKind(
     part_type=SearchPart,
     result_type=Design,
     title=_title,
-    split=next_round,
+    split=next_batches,
     run=run_batch,
     merge=best_design,
-    extend=next_round,
+    extend=next_batches,
     progress=fraction_done,
     reached=lambda request, design: replace(request, seconds=None, restarts=design.restarts),
     warm_up=_warm_up,

@@ -10,7 +10,7 @@ from backend.search.check import DEFAULT_CELLS, REPEATS, Check, CheckRequest, Ch
 from components import theme
 from components.alerts import notices
 from components.cards import figure_card, table_card
-from components.figures import Figure, empty_figure, figure, log_axis, plain
+from components.figures import Figure, Trace, empty_figure, figure, log_axis, plain
 from components.frame import card_grid, number_input
 from components.jobs import JobWatcher
 from components.tables import Cell, Column, data_table, format_percent
@@ -36,17 +36,16 @@ def _layout(visit: Visit) -> html.Div:
     opened = _JOB.open(visit.job)
     request, names = opened.request, [*LIBRARY, *saved_names()]
     others = [protocol.name for protocol in request.protocols[1:]] if request else ["pr7"]
+    beside = dmc.MultiSelect(
+        id=_OTHERS,
+        label="Beside",
+        data=names,
+        value=[name for name in others if name in names],
+        maxValues=_MOST_OTHERS,
+        size="xs",
+    )
     controls = [
-        dmc.MultiSelect(
-            id=_OTHERS,
-            label="Beside",
-            data=names,
-            value=[name for name in others if name in names],
-            maxValues=_MOST_OTHERS,
-            searchable=True,
-            size="xs",
-            className="wide",
-        ),
+        html.Div(beside, className="wide"),
         number_input(
             _CELLS,
             "Cells",
@@ -101,7 +100,12 @@ def _scatter(checks: tuple[Check, ...]) -> Figure:
     for index, check in enumerate(checks):
         colour, name = theme.series_colour(index), plain(check.name)
         places = [n + 0.18 * (index - (len(checks) - 1) / 2) for n in range(len(parameters))]
-        shared = {"type": "scatter", "mode": "markers", "x": places, "legendgroup": str(index)}
+        shared: Trace = {
+            "type": "scatter",
+            "mode": "markers",
+            "x": places,
+            "legendgroup": str(index),
+        }
         shared |= {"text": list(map(plain, parameters)), "hovertemplate": "%{text}: %{y:.3g}%"}
         bar = {"symbol": "line-ew", "size": 20, "line": {"width": 2, "color": colour}}
         errors = {"array": _percent(check.observed_error, 2), "color": colour, "thickness": 1}

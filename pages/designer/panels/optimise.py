@@ -70,7 +70,8 @@ def _layout(visit: Visit) -> html.Div:
             figure_card(
                 _BEST,
                 "Best protocol",
-                "The best found so far. Shaded parts are the frame and locked segments.",
+                "The best found so far, already on the rig's grid of times and voltages. Shaded "
+                "parts are the frame and any locked segments.",
                 span=8,
                 height=230,
                 tools=dmc.Button("Use this design", id=_TAKE, size="compact-xs", disabled=True),
@@ -79,7 +80,7 @@ def _layout(visit: Visit) -> html.Div:
             figure_card(
                 _HISTORY,
                 "Progress",
-                "Once it levels off, more time gains little.",
+                "On the search's own cells. Once it levels off, more time gains little.",
                 span=4,
                 height=230,
                 waiting="",

@@ -83,9 +83,11 @@ def _draw(_request: CurveRequest, curve: Curve, revision: Any) -> tuple[Figure, 
         return empty_figure("Searching…"), None, True
     seconds = [design.score.duration_ms / 1000 for design in curve.designs]
     errors = [100 * e if e < math.inf else None for e in map(relative_error, curve.designs)]
-    colours = [theme.CONTRAST if d is curve.shortest else theme.ACCENT for d in curve.designs]
-    marker = {"size": [12 if d is curve.shortest else 7 for d in curve.designs], "color": colours}
-    traces = [line(seconds, errors, "Design", theme.ACCENT, mode="lines+markers", marker=marker)]
+    traces = [line(seconds, errors, "Design", theme.ACCENT, mode="lines+markers")]
+    if best := curve.shortest:
+        at = [best.score.duration_ms / 1000], [100 * relative_error(best)]
+        marker = {"size": 12, "color": theme.CONTRAST}
+        traces.append(line(*at, "Shortest", mode="markers", marker=marker, meta="decoration"))
     target = curve.target and 100 * curve.target
     if target:
         dotted: Any = {
