@@ -1,6 +1,7 @@
 """Figures and tables of a cascade's stages."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from dash import html
 
@@ -49,7 +50,7 @@ def stage_histograms(
 
 
 def stage_table(cascade: Cascade, stages: Sequence[Stage]) -> html.Div:
-    rows = []
+    rows: list[list[Any]] = []
     for before, stage in zip([stages[0], *stages], stages, strict=False):
         added = stage.added
         step = None
@@ -71,7 +72,7 @@ def stage_table(cascade: Cascade, stages: Sequence[Stage]) -> html.Div:
 
 def parameter_table(cascade: Cascade, stages: Sequence[Stage]) -> html.Div:
     first, last = stages[0], stages[-1]
-    rows = [
+    rows: list[list[Any]] = [
         [
             name,
             *(
@@ -83,7 +84,7 @@ def parameter_table(cascade: Cascade, stages: Sequence[Stage]) -> html.Div:
         for index, name in enumerate(cascade.data.parameters)
     ]
     gain = Column("Gain (nat)", "How far this histogram has moved from the population's.")
-    columns = ["Parameter", "Median", "SD before", "SD now", gain]
+    columns: list[Column | str] = ["Parameter", "Median", "SD before", "SD now", gain]
     return data_table(columns, rows, label="Parameters of the cells left", max_height=260)
 
 

@@ -2,18 +2,18 @@
 
 import hashlib
 import threading
+import time
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import urlencode
 
 import dash_mantine_components as dmc
-from dash import Input, Output, State, callback, dcc, html, no_update
+from dash import Input, Output, State, callback, dcc, html
 from dash.exceptions import PreventUpdate
 from msgspec.structs import replace
 
 from backend.cells.study import CellChoice, Population, PopulationRequest, Study
-from backend.errors import InputError
 from backend.models.choice import ModelSource
 from backend.records import Record, from_json, from_plain, to_json, to_plain
 from backend.regression.cascade import Cascade
@@ -28,12 +28,11 @@ from backend.regression.sources import (
     population_dataset,
     table_dataset,
 )
-from backend.tables import Question, read_table
+from backend.tables import read_table
 from components.address import from_address, reopen_on
-from components.alerts import error_alert
 from components.frame import control_group, control_row
 from components.jobs import JobWatcher, Opened
-from components.uploads import upload_control, uploaded_bytes
+from components.uploads import FileUpload
 from tasks.kinds.population import KIND
 from tasks.service import documents, jobs
 
@@ -113,6 +112,11 @@ class OpenedSource:
     follow_up: Opened[Any]
 
 
+def _choice(query: dict[str, str], title: str, made: float) -> dict[str, str]:
+    when = time.strftime("%d %b %H:%M", time.localtime(made)).lstrip("0")
+    return {"value": urlencode(query), "label": f"{title} · {when}"}
+
+
 class CellSource:
     """Make one at a page module's top level. Choosing other cells opens the page anew.
 
@@ -124,6 +128,7 @@ class CellSource:
     def __init__(self, name: str) -> None:
         self._name = name
         self._watcher = JobWatcher(f"{name}-population", KIND, in_address=False)
+        self._upload = FileUpload(self._id("upload"))
         self.ready = self._id("ready")
         self.address = {
             "job": Input(self._watcher.job, "data"),
@@ -163,12 +168,12 @@ class CellSource:
     def controls(self, opened: OpenedSource) -> html.Div:
         source = opened.source
         choices = [
-            {"value": urlencode({"job": status.id}), "label": status.title}
+            _choice({"job": status.id}, status.title, status.created)
             for status in jobs().list()
             if status.kind == KIND.name and (status.state != "failed" or status.id == source.job)
         ]
         choices += [
-            {"value": urlencode({"table": saved.name}), "label": saved.name.partition(" ")[2]}
+            _choice({"table": saved.name}, saved.name.partition(" ")[2], saved.saved)
             for saved in documents().list(_TABLES)
         ]
         chosen = urlencode({"table": source.table} if source.table else {"job": source.job})
@@ -182,9 +187,7 @@ class CellSource:
                 allowDeselect=False,
                 **{"aria-label": "Population or table"},
             ),
-            upload_control(self._id("upload"), "Upload a table", "CSV, a row for each cell"),
-            html.Div(id=self._id("problem")),
-            dmc.Select(id=self._id("answer"), display="none"),
+            self._upload.layout("Upload a table", "CSV, a row for each cell"),
             html.Details(
                 [
                     html.Summary("Columns of this table", className="small-print"),
@@ -263,33 +266,10 @@ class CellSource:
             _load.cache_clear()
             return ""
 
-        @callback(
-            go,
-            Output(self._id("problem"), "children"),
-            Output(self._id("answer"), "data"),
-            Output(self._id("answer"), "label"),
-            Output(self._id("answer"), "value"),
-            Output(self._id("answer"), "display"),
-            Input(self._id("upload"), "contents"),
-            Input(self._id("answer"), "value"),
-            State(self._id("upload"), "filename"),
-            prevent_initial_call=True,
-        )
-        def upload(contents: str | None, answer: str | None, file_name: str) -> tuple[Any, ...]:
-            if not contents:
-                raise PreventUpdate
-            answers = from_json(answer or "{}", dict[str, str])
-            try:
-                table = cell_table(read_table(file_name, uploaded_bytes(contents), answers))
-            except Question as asked:
-                choices = [
-                    {"value": to_json(answers | {asked.key: value}).decode(), "label": label}
-                    for value, label in asked.choices.items()
-                ]
-                return no_update, None, choices, asked.question, None, "block"
-            except InputError as error:
-                return no_update, error_alert(error), [], "", None, "none"
+        @self._upload.reads(go)
+        def upload(file_name: str, data: bytes, answers: dict[str, str]) -> str:
+            table = cell_table(read_table(file_name, data, answers))
             # Named by its content, so that one table never replaces another behind a link.
             name = f"{hashlib.sha256(to_json(table)).hexdigest()[:12]} {file_name}"
             documents().save(_TABLES, name, table)
-            return "?" + urlencode({"table": name}), None, [], "", None, "none"
+            return "?" + urlencode({"table": name})

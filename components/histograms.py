@@ -155,7 +155,7 @@ def _ticks(panel: Panel) -> list[tuple[float, str]]:
         values = [step * n for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
     places = ((np.log(values) if panel.logarithmic else np.array(values)) - start) / span
     return [
-        (round(place, 3), f"{value:.7g}".replace("-", "−"))
+        (round(place, 3), f"{value:.12g}".replace("-", "−"))
         for place, value in zip(places.tolist(), values, strict=True)
     ]
 

@@ -1,6 +1,7 @@
 """Figures and tables of a cell's estimated parameters, and of the experiments to do next."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from dash import html
@@ -78,7 +79,7 @@ def interval_plot(
 
 
 def estimate_table(result: Inference) -> html.Div:
-    rows = [
+    rows: list[list[Any]] = [
         [
             one.parameter,
             one.value,
@@ -99,7 +100,7 @@ def estimate_table(result: Inference) -> html.Div:
 def agreement_table(result: Inference) -> html.Div:
     """Measurements beside the simulated cell or, if it was not simulated, the emulated one."""
     simulated = any(row.simulated is not None for row in result.agreement)
-    rows = []
+    rows: list[list[Any]] = []
     for row in result.agreement:
         value = row.simulated if simulated else row.predicted
         rows.append(
@@ -116,7 +117,12 @@ def agreement_table(result: Inference) -> html.Div:
             ]
         )
     gap = Column("Gap", "The difference, in measurement errors. Beyond 2 is a poor match.")
-    columns = ["Output", "Measured", "Simulated" if simulated else "Emulated", gap]
+    columns: list[Column | str] = [
+        "Output",
+        "Measured",
+        "Simulated" if simulated else "Emulated",
+        gap,
+    ]
     return data_table(columns, rows, label="Measured and simulated outputs", max_height=480)
 
 
@@ -168,7 +174,7 @@ def plan_names(ranking: Ranking) -> list[str]:
 
 
 def ranking_table(ranking: Ranking) -> html.Div:
-    rows = [
+    rows: list[list[Any]] = [
         [
             plan.experiment,
             Cell(plan.gain, f"+{format_percent(plan.gain)}"),
@@ -177,5 +183,5 @@ def ranking_table(ranking: Ranking) -> html.Div:
         ]
         for plan in ranking.additions
     ]
-    columns = ["Experiment", "Gain", "Helps most", "Outputs"]
+    columns: list[Column | str] = ["Experiment", "Gain", "Helps most", "Outputs"]
     return data_table(columns, rows, label="Experiments by gain", max_height=280)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from dash import html
@@ -91,7 +91,7 @@ def failure_table(population: Population) -> html.Div:
     statuses = np.array(population.statuses)
     x = np.log(population.scales.clip(min=1e-6))
     centre, spread = x.mean(axis=0), np.maximum(x.std(axis=0), 1e-9)
-    rows = []
+    rows: list[list[Any]] = []
     for status, count in Counter(population.statuses).most_common():
         if status == OK:
             continue
@@ -101,5 +101,10 @@ def failure_table(population: Population) -> html.Div:
         factors = (f"{population.parameters[at]} {np.exp(typical[at]):.2f}" for at in unusual)
         rows.append([experiment, count, Cell(reason, REASONS[reason]), ", ".join(factors)])
     factors_help = "Geometric means, for the two parameters that differ most from the population."
-    columns = ["Experiment", "Cells", "Reason", Column("Their factors", factors_help)]
+    columns: list[Column | str] = [
+        "Experiment",
+        "Cells",
+        "Reason",
+        Column("Their factors", factors_help),
+    ]
     return data_table(columns, rows, label="Failed cells")

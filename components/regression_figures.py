@@ -190,7 +190,7 @@ def elimination_curve(result: Regression) -> Figure:
         "Held out": (result.elimination_r2_held_out, theme.ACCENT),
         "In sample": (result.elimination_r2, theme.NEUTRAL),
     }
-    hover = {"mode": "lines+markers", "hovertemplate": "%{y:.3f}<extra></extra>"}
+    hover: dict[str, Any] = {"mode": "lines+markers", "hovertemplate": "%{y:.3f}<extra></extra>"}
     return figure(
         [line(list(range(len(labels))), r2, name, c, **hover) for name, (r2, c) in curves.items()],
         x="Output removed",
@@ -204,9 +204,9 @@ def elimination_curve(result: Regression) -> Figure:
 
 
 def _guide(x: Sequence[float], y: Sequence[float]) -> Trace:
-    quiet = {"meta": "decoration", "hoverinfo": "skip", "showlegend": False}
+    quiet: dict[str, Any] = {"meta": "decoration", "hoverinfo": "skip", "showlegend": False}
     return line(x, y, colour=theme.MUTED, line={"width": 1, "dash": "dot"}, **quiet)
 
 
-def _slant(names: Sequence[str]) -> dict[str, int]:
+def _slant(names: Sequence[str]) -> dict[str, Any]:
     return {"tickangle": -55} if len(names) * max(map(len, names)) > 100 else {"tickangle": 0}

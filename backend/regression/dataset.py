@@ -7,9 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from backend import limits
 from backend.errors import InputError, unknown_name
 from backend.records import Array, Record
 
+MOST_COLUMNS = 300  # of each kind; elimination grows with the fourth power of the outputs
 _FEWEST_CELLS = 3
 _SAME_COLUMN = 1e-12  # how far below 1 the squared correlation of duplicates may lie
 
@@ -125,11 +127,13 @@ def usable_cells(
     earlier_notes: Sequence[str] = (),
 ) -> Dataset:
     """Keep the `ok` cells that have every value, and the columns that can be regressed."""
+    limits.require_at_most(len(parameters), MOST_COLUMNS, "The regression", "parameters")
+    limits.require_at_most(len(outputs), MOST_COLUMNS, "The regression", "outputs")
     notes = list(earlier_notes)
     ok = _succeeded(statuses, len(factors), notes)
-    filled = np.isfinite(values[ok]).any(axis=0)
+    filled = np.asarray(np.isfinite(values[ok]).any(axis=0))
     if ok.any() and not filled.all():
-        empty = [output.name for output, kept in zip(outputs, filled, strict=True) if not kept]
+        empty = [output.name for output in _columns(outputs, ~filled)]
         notes.append(f"Left out for having no values: {', '.join(empty)}.")
         outputs, values = _columns(outputs, filled), values[:, filled]
     complete = np.isfinite(factors).all(axis=1) & np.isfinite(values).all(axis=1)
@@ -150,7 +154,7 @@ def usable_cells(
         OutputColumn(
             output.name, output.unit, output.experiment, positive and _takes_log(output.name)
         )
-        for output, positive in zip(outputs, (values > 0).all(axis=0).tolist(), strict=True)
+        for output, positive in zip(outputs, (values.min(axis=0) > 0).tolist(), strict=True)
     ]
     distinct = _distinct(outputs, values, notes)
     return Dataset(
@@ -212,6 +216,6 @@ def _distinct(outputs: Sequence[OutputColumn], values: Array, notes: list[str]) 
     same = np.atleast_2d(np.corrcoef(values, rowvar=False)) ** 2 > 1 - _SAME_COLUMN
     first = same.argmax(axis=0)
     distinct = first == np.arange(len(outputs))
-    for index in np.flatnonzero(~distinct):
+    for index in np.flatnonzero(~distinct).tolist():
         notes.append(f"{outputs[index].name} repeats {outputs[first[index]].name} and is left out.")
     return distinct

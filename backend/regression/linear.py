@@ -97,13 +97,15 @@ class _Moments:
 
     def fit(self, predictors: Sequence[int], targets: Sequence[int]) -> Fit:
         used = [*predictors, -1]
-        own, cross = np.ix_(used, used), np.ix_(used, targets)
         # The whole sample first, then each fold's training cells.
-        trained = np.concatenate([self.total[None], self.total - self.folds])
+        trained = np.concatenate([self.total[None], self.total - self.folds])[:, used]
         tested = np.concatenate([self.total[None], self.folds])
-        weights = np.linalg.solve(trained[:, *own] + RIDGE * np.eye(len(used)), trained[:, *cross])
+        weights = np.linalg.solve(
+            trained[..., used] + RIDGE * np.eye(len(used)), trained[..., targets]
+        )
+        rows = tested[:, used]
         errors = tested[:, targets, targets] + np.sum(
-            weights * (tested[:, *own] @ weights - 2 * tested[:, *cross]), axis=1
+            weights * (rows[..., used] @ weights - 2 * rows[..., targets]), axis=1
         )
         errors = errors.clip(min=0)
         return Fit(

@@ -68,7 +68,7 @@ def cell_table(table: Table) -> CellTable:
         tuple(column.name for column in kept),
         tuple(column.unit for column in kept),
         np.column_stack(numbers),
-        tuple(status.texts()) if status else None,
+        tuple(status.texts()) if status and not status.is_empty else None,
         (f"Taken as labels, and left out: {', '.join(labels)}.",) if labels else (),
     )
 

@@ -150,7 +150,7 @@ def _study(
         return from_plain(recorded, Study)
     if (model := model or bundled_model(data)) is None:
         return None
-    cell = model if isinstance(model, CellChoice) else CellChoice(model_source(model))
+    cell = model if isinstance(model, CellChoice) else CellChoice(model_source(os.fspath(model)))
     return study_for(data, cell, beats)
 
 

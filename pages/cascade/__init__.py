@@ -4,7 +4,17 @@ from typing import Any
 
 import dash
 import dash_mantine_components as dmc
-from dash import ClientsideFunction, Input, Output, State, callback, clientside_callback, dcc, html
+from dash import (
+    ClientsideFunction,
+    Input,
+    Output,
+    State,
+    callback,
+    clientside_callback,
+    dcc,
+    html,
+    no_update,
+)
 from dash.exceptions import PreventUpdate
 
 from backend.errors import InputError
@@ -160,14 +170,14 @@ def draw(asked: dict[str, Any]) -> tuple[Any, ...]:
     few = shortage(stages)
     offer = " Widen a range, or sample more within the ranges: Simulate more or Predict more."
     followed = [name for name in asked["followed"] if name in data.parameters]
-    return (
-        asked["number"],
-        [_stats(stages, data.parameters, extra), few and warning(few + offer), notices(notes)],
-        figures.parameter_histograms(cascade, stages, _COLUMNS),
-        figures.stage_histograms(cascade, stages, followed or data.parameters[:1]),
-        figures.stage_table(cascade, stages),
-        figures.parameter_table(cascade, stages),
-    )
+    summary = [_stats(stages, data.parameters, extra), few and warning(few + offer), notices(notes)]
+    grid = figures.parameter_histograms(cascade, stages, _COLUMNS)
+    steps = figures.stage_histograms(cascade, stages, followed or data.parameters[:1])
+    if asked["dragging"]:  # the tables and the rows for downloads follow on release
+        del grid["layout"]["meta"], steps["layout"]["meta"]
+        return asked["number"], summary, grid, steps, no_update, no_update
+    tables = figures.stage_table(cascade, stages), figures.parameter_table(cascade, stages)
+    return asked["number"], summary, grid, steps, *tables
 
 
 def _stats(stages: list[Stage], parameters: tuple[str, ...], extra: ExtraCells | None) -> html.Div:
@@ -207,7 +217,7 @@ def follow(ready: Any, chosen: list[str]) -> tuple[Any, ...]:
     except InputError as error:
         raise PreventUpdate from error
     # The paper follows these two.
-    usual = [name for name in ("GNa", "GCa") if name in names] or list(names[:2])
+    usual = [name for name in names if name.casefold() in ("gna", "gca")] or list(names[:2])
     chosen = [name for name in chosen if name in names] or usual
     heights = grid_height(len(names), _COLUMNS), grid_height(len(chosen), 1)
     return names, chosen, *map(graph_height, heights)

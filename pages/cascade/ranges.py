@@ -174,7 +174,7 @@ def _row(data: Dataset, given: Range) -> html.Div:
         minRange=0,
         value=[given.low, given.high],
         updatemode="drag",
-        label=None,
+        className="range-slider",
         size="sm",
         thumbFromLabel=f"Lower end of {name}",
         thumbToLabel=f"Upper end of {name}",

@@ -4,7 +4,7 @@ from typing import Any
 
 import dash
 import dash_mantine_components as dmc
-from dash import Input, Output, State, callback, ctx, dcc, html, no_update
+from dash import Input, Output, State, callback, dcc, html
 from dash.exceptions import PreventUpdate
 from msgspec.structs import replace
 
@@ -26,13 +26,14 @@ from components.frame import (
     page_frame,
 )
 from components.help import with_help
-from components.uploads import upload_control, uploaded_bytes
+from components.uploads import FileUpload
 from pages.population import experiments, model, parameters, results
 from pages.population.results import JOB
 from tasks.kinds.population import KIND
 from tasks.service import jobs
 
-MODEL, UPLOAD, PROBLEM = "population-model", "population-upload", "population-model-problem"
+UPLOAD = FileUpload("population-upload")
+MODEL, PROBLEM = "population-model", "population-model-problem"
 FORM, STUDY = "population-form", "population-study"
 CELLS, SEED = "population-cells", "population-seed"
 SOLVER, TOLERANCE = "population-solver", "population-tolerance"
@@ -61,7 +62,7 @@ def layout(job: str | None = None, **_query: Any) -> html.Div:
                     allowDeselect=False,
                     **{"aria-label": "Cell model"},
                 ),
-                upload_control(UPLOAD, "Upload a model", "A paced cell, as .mmt or CellML"),
+                UPLOAD.layout("Upload a model", "A paced cell, as .mmt or CellML"),
                 html.Div(problem, id=PROBLEM),
                 control_row(
                     number_input(CELLS, "Cells", request.cells, **whole),
@@ -111,36 +112,37 @@ def _form(study: Study) -> tuple[list[Any], Study, Any]:
     return groups, study, problem
 
 
+def _model_outputs() -> list[Output]:
+    parts = [(FORM, "children"), (STUDY, "data"), (PROBLEM, "children")]
+    parts += [(MODEL, "data"), (MODEL, "value")]
+    return [Output(*part, allow_duplicate=True) for part in parts]
+
+
+def _show_model(choice: CellChoice) -> tuple[Any, ...]:
+    form, study, problem = _form(Study(choice))
+    return form, to_plain(study), problem, *model.menu(choice.source)
+
+
+@UPLOAD.reads(*_model_outputs())
+def upload_model(file_name: str, data: bytes, _answers: Any) -> tuple[Any, ...]:
+    return _show_model(CellChoice(uploaded_model(file_name, data)))
+
+
 @callback(
-    Output(FORM, "children"),
-    Output(STUDY, "data"),
-    Output(PROBLEM, "children"),
-    Output(MODEL, "data"),
-    Output(MODEL, "value"),
+    *_model_outputs(),
     Input(MODEL, "value"),
-    Input(UPLOAD, "contents"),
     Input(model.APPLY, "n_clicks"),
-    State(UPLOAD, "filename"),
     State(STUDY, "data"),
     model.CORRECTIONS,
     prevent_initial_call=True,
 )
-def change_model(
-    name: str, contents: str, clicks: int | None, file_name: str, shown: Any, corrections: list[Any]
-) -> tuple[Any, ...]:
-    if ctx.triggered_id == UPLOAD:
-        try:
-            choice = CellChoice(uploaded_model(file_name, uploaded_bytes(contents)))
-        except InputError as error:
-            return no_update, no_update, error_alert(error), no_update, no_update
-    elif ctx.triggered_id == model.APPLY and clicks:
-        choice = model.corrected(from_plain(shown, Study).cell, corrections)
-    elif ctx.triggered_id == MODEL and name != model.UPLOADED:
-        choice = CellChoice(ModelSource(name))
-    else:
-        raise PreventUpdate
-    form, study, problem = _form(Study(choice))
-    return form, to_plain(study), problem, *model.menu(choice.source)
+def change_model(name: str, clicks: int | None, shown: Any, corrections: list[Any]) -> Any:
+    cell = from_plain(shown, Study).cell
+    if name != model.menu(cell.source)[1]:
+        return _show_model(CellChoice(ModelSource(name)))
+    if not clicks:
+        raise PreventUpdate  # the form has just been drawn
+    return _show_model(model.corrected(cell, corrections))
 
 
 @JOB.starts(

@@ -83,7 +83,7 @@ def cards() -> list[Any]:
 def draw_outputs(request: PopulationRequest, cells: Population, job: str) -> tuple[Any, ...]:
     done, wanted = len(cells.statuses), request.cells
     failed = done - cells.statuses.count(OK)
-    onwards = [
+    onwards: list[Any] = [
         dcc.Link("Regression", href=f"/regression?job={job}"),
         " · ",
         dcc.Link("Cascade", href=f"/cascade?job={job}"),

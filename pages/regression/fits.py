@@ -195,7 +195,7 @@ def draw_scores(score: str, *selection: Any) -> tuple[Any, ...]:
     except InputError as error:
         return error_alert(error), *[empty_figure(_NOTHING)] * 3, None
     held_out = score == _HELD_OUT
-    fates = [[name, "kept", None] for name in result.kept]
+    fates: list[list[Any]] = [[name, "kept", None] for name in result.kept]
     fates += [[name, "rejected", step] for step, name in enumerate(result.rejected, start=1)]
     return (
         [_stats(data, result, held_out), notices(result.notes)],

@@ -4,12 +4,12 @@ from typing import Any
 
 import dash_mantine_components as dmc
 import numpy as np
-from dash import Input, Output, State, callback, ctx, dcc, html, no_update
+from dash import Input, Output, State, callback, ctx, dcc, html
 from dash.exceptions import PreventUpdate
 
 from backend.errors import InputError
 from backend.regression.dataset import Dataset
-from backend.regression.measurements import Measurement, error_text, usual_error
+from backend.regression.measurements import Measurement, error_text, observe, usual_error
 from backend.regression.refit import RefitRequest
 from backend.regression.sources import table_measurements
 from backend.tables import read_table
@@ -20,11 +20,11 @@ from components.frame import control_group, control_row
 from components.grids import editable_grid
 from components.help import with_help
 from components.regression_figures import with_unit
-from components.uploads import upload_control, uploaded_bytes
+from components.uploads import FileUpload
 from pages.regression.shared import MEASURED, SOURCE, Typed
 
 GRID, EXAMPLE, CLEAR = "measured-grid", "measured-example", "measured-clear"
-UPLOAD, PROBLEM = "measured-upload", "measured-problem"
+UPLOAD, PROBLEM = FileUpload("measured-upload"), "measured-problem"
 
 
 def controls(query: dict[str, Any], refit: RefitRequest | None) -> html.Div:
@@ -51,7 +51,7 @@ def controls(query: dict[str, Any], refit: RefitRequest | None) -> html.Div:
             dmc.Button("Example", id=EXAMPLE, variant="default"),
             dmc.Button("Clear", id=CLEAR, variant="default"),
         ),
-        upload_control(UPLOAD, "Upload measurements", "CSV: output, value, error"),
+        UPLOAD.layout("Upload measurements", "CSV: output, value, error"),
         html.Div(id=PROBLEM),
         dcc.Store(MEASURED, data=from_address(query.get("measured"), Typed, linked)),
     )
@@ -68,8 +68,8 @@ def example(data: Dataset) -> Typed:
 
 
 def _typed(measured: Measurement) -> tuple[str, str, str]:
-    error = (measured.error, measured.relative)
-    text = error_text(*(usual_error(measured.output) if measured.error is None else error))
+    size, relative = measured.error, measured.relative
+    text = error_text(*usual_error(measured.output)) if size is None else error_text(size, relative)
     return measured.output, repr(measured.value).removesuffix(".0"), text
 
 
@@ -79,32 +79,33 @@ def _typed(measured: Measurement) -> tuple[str, str, str]:
     Input(SOURCE.ready, "data"),
     Input(EXAMPLE, "n_clicks"),
     Input(CLEAR, "n_clicks"),
-    Input(UPLOAD, "contents"),
-    State(UPLOAD, "filename"),
     State(MEASURED, "data"),
 )
-def fill(
-    ready: Any, _example: int, _clear: int, contents: str, file_name: str, typed: Typed | None
-) -> tuple[Any, Any]:
+def fill(ready: Any, _example: int, _clear: int, typed: Typed | None) -> tuple[Any, Any]:
     try:
         data = load_cells(ready).data
     except InputError as error:
         raise PreventUpdate from error
+    if ctx.triggered_id == CLEAR:
+        typed = []
+    elif ctx.triggered_id == EXAMPLE or typed is None:
+        typed = example(data)
     try:
-        if ctx.triggered_id == UPLOAD and contents:
-            table = read_table(file_name, uploaded_bytes(contents))
-            typed = [_typed(measured) for measured in table_measurements(table, data)]
-        elif ctx.triggered_id == CLEAR:
-            typed = []
-        elif ctx.triggered_id == EXAMPLE or typed is None:
-            typed = example(data)
-        given = {data.output_index(name): (value, error) for name, value, error in typed}
-    except InputError as error:
-        return no_update if ctx.triggered_id == UPLOAD else _rows(data, {}), error_alert(error)
-    return _rows(data, given), None
+        return _rows(data, typed), None
+    except InputError as error:  # a link that names another population's outputs
+        return _rows(data, []), error_alert(error)
 
 
-def _rows(data: Dataset, given: dict[int, tuple[str, str]]) -> list[dict[str, str]]:
+@UPLOAD.reads(Output(GRID, "rowData", allow_duplicate=True), State(SOURCE.ready, "data"))
+def upload(file_name: str, contents: bytes, answers: dict[str, str], ready: Any) -> Any:
+    data = load_cells(ready).data
+    found = table_measurements(read_table(file_name, contents, answers), data)
+    observe(data, found)  # refuses an output that is given twice, which the grid cannot show
+    return _rows(data, [_typed(measured) for measured in found])
+
+
+def _rows(data: Dataset, typed: Typed) -> list[dict[str, str]]:
+    given = {data.output_index(name): (value, error) for name, value, error in typed}
     low, high = np.quantile(data.values[:5_000], [0.05, 0.95], axis=0)
     rows = []
     for index, output in enumerate(data.outputs):

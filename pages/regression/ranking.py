@@ -50,10 +50,10 @@ def cards() -> list[Any]:
     Input(MEASURED, "data"),
 )
 def draw(ready: Any, typed: Typed | None) -> tuple[Any, ...]:
-    if typed is None:
-        raise PreventUpdate
     try:
         cells = load_cells(ready)
+        if typed is None:
+            raise PreventUpdate
         given = measurements(typed)
         ranking = rank_experiments(
             cells.data, given, errors=planned_errors(typed), emulator=cells.emulator

@@ -31,11 +31,12 @@ def test_ranges_are_added_dragged_reordered_and_removed(page, accessibility_faul
     thumb.hover()
     page.mouse.down()
     page.mouse.move(thumb.bounding_box()["x"] + 45, thumb.bounding_box()["y"], steps=6)
-    expect(page.get_by_label("dVdtmax to")).not_to_have_value("350")
     expect(left(page)).not_to_have_text(str(cells.dVdtmax.between(300, 350).sum()))  # mid-drag
     page.mouse.up()
     high = float(thumb.get_attribute("aria-valuenow"))
     assert high > 365
+    expect(page.get_by_label("dVdtmax to")).to_have_value(f"{high:g}")
+    expect(page.locator("#cascade-stages")).to_contain_text(f"{high:.1f}")
     expect(left(page)).to_have_text(str(cells.dVdtmax.between(300, high).sum()))
 
     choose(page, page.locator("#cascade-add"), "APD")
