@@ -170,7 +170,8 @@ def prior_from(fits: Fit | Sequence[Fit | Failure]) -> ChannelChoice:
     """The channel with a log-normal prior around these fits, for the next design.
 
     A parameter's SD is its scatter between the cells or its error in one, whichever is larger.
-    One that no cell determines keeps its earlier prior.
+    One that no cell determines keeps its earlier SD. It moves all the same, since the other
+    values fit the recording only together with it.
     """
     usable = [fit for fit in ([fits] if isinstance(fits, Fit) else fits) if isinstance(fit, Fit)]
     if not usable:
@@ -185,14 +186,15 @@ def prior_from(fits: Fit | Sequence[Fit | Failure]) -> ChannelChoice:
     }
     prior = dict(channel.choice.prior)
     for index, (name, earlier) in enumerate(channel.prior().items()):
-        estimates = [fit.outcome.estimate for fit in usable if name not in fit.undetermined]
-        if not estimates:
-            continue
+        determining = [fit for fit in usable if name not in fit.undetermined]
+        estimates = [fit.outcome.estimate for fit in determining or usable]
         fitted = np.array([estimate.values[index] for estimate in estimates])
         logs = np.log(np.abs(fitted))
         own = np.sqrt(np.mean([estimate.covariance[index, index] for estimate in estimates]))
         between = logs.std(ddof=1) if len(logs) > 1 else 0.0
         sd = max(between, own, min(_NARROWEST_PRIOR, log_sd(earlier)))
+        if not determining:
+            sd = log_sd(earlier)
         values[name] = float(f"{np.sign(fitted[0]) * np.exp(logs.mean()):.5g}")
         prior[name] = LogNormal(values[name], float(f"{min(sd, 10):.3g}"))
     return replace(channel.choice, values=values, prior=prior)

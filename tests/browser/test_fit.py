@@ -92,6 +92,7 @@ def test_upload_fit_download_and_design(fit_page):
     page.get_by_role("button", name="Use this fit as the prior").click()
     expect(page).to_have_url(re.compile(r"/designer\?channel=\w+"))
     expect(page.locator("h1")).to_have_text("Designer")
+    expect(page.get_by_text("Your own prior for P1, P2")).to_be_attached()
 
 
 def test_many_cells_with_their_own_protocol_make_one_table(fit_page):

@@ -114,12 +114,14 @@ def test_a_set_of_fits_gives_a_prior_with_their_scatter():
     assert ionsight.score("pr7", values=choice.values, prior=choice.prior, samples=32).s4 > 0
 
 
-def test_what_a_fit_leaves_open_is_said_and_keeps_its_prior():
+def test_what_a_fit_leaves_open_is_said_and_keeps_its_spread():
     herg, step = channel(), Protocol("one", -80.0, (Family((Step(2000.0, 20.0),)),))
     fit = ionsight.fit(simulated_recording("c", herg, step, herg.reference_cell, 0.5, 0), step)
     assert fit.summary()["intervals"]["P4"] is None
     assert any("c does not determine" in note and "P4" in note for note in fit.notes)
-    assert load_channel(prior_from(fit)).prior()["P4"] == herg.prior()["P4"]
+    centre = load_channel(prior_from(fit))
+    assert centre.prior()["P4"].sd == herg.prior()["P4"].sd
+    assert centre.reference_cell[:, 0] == pytest.approx(list(fit.parameters.values()), rel=1e-4)
     assert b"does not determine" in fit.model_file(".mmt")
     with pytest.raises(InputError, match=r"as .mmt or .cellml, not as '.txt'"):
         fit.model_file(".txt")
