@@ -1,8 +1,11 @@
 """A channel's equations, and the graphs that carry its states through one step of time."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+
+import numpy as np
 
 from backend.cache import fingerprint
 from backend.engine import graph
@@ -12,18 +15,17 @@ from backend.engine.sparse import SparseLU
 
 VOLTAGE = graph.symbol("(voltage)")  # in mV
 
-# The L-stable methods of Alexander (1977), SIAM J Numer Anal 14: 1006, as γ and, for each stage,
-# its time and the weights of the earlier stages' increments. A chain is linear, so a stage is one
-# solve, and at a fixed voltage all stages share their factors.
-_SECOND_ORDER = (1 - 0.5**0.5, ((1 - 0.5**0.5, ()), (1.0, (1 + 2**0.5,))))
-_THIRD_ORDER = (
-    0.435866521508459,
-    (
-        (0.435866521508459, ()),
-        (0.717933260754229, (0.647140180139521,)),
-        (1.0, (3.72932966244457, -1.47834976738851)),
-    ),
-)
+# A chain is linear, so an L-stable step is a few sparse solves. On a slope it takes the two
+# stages of Alexander (1977), SIAM J Numer Anal 14: 1006.
+_SLOPE_GAMMA = 1 - math.sqrt(0.5)
+# On a level, four solves with one matrix give a restricted Padé approximation of order 4. At the
+# inverse of this Laguerre root, infinitely fast modes vanish in one step.
+_LEVEL_GAMMA = float(1 / np.polynomial.Laguerre.basis(4).roots()[2])
+# Σ weight·γ·(1 − γz)^−j agrees with (e^z − 1)/z in its first four terms.
+_LEVEL_WEIGHTS = np.linalg.solve(
+    [[math.comb(j + n, n) * _LEVEL_GAMMA ** (n + 1) for j in range(4)] for n in range(4)],
+    [1 / math.factorial(n + 1) for n in range(4)],
+).tolist()
 
 
 @dataclass(frozen=True)
@@ -55,28 +57,34 @@ class Block:
         """The states after a step in which the voltage moves in a straight line."""
         if self.is_gate:
             return [self._advance_gate(step_ms, start_mV, end_mV)]
-        stages: list[list[Node]] = []
-        gamma, tableau = _THIRD_ORDER if start_mV is end_mV else _SECOND_ORDER
-        for fraction, weights in tableau:
-            known = [
-                state
-                + graph.total(
-                    w * (stage[n] - state) for w, stage in zip(weights, stages, strict=True)
-                )
-                for n, state in enumerate(self.states)
-            ]
-            voltage = end_mV if fraction == 1 else start_mV + fraction * (end_mV - start_mV)
-            stages.append(self._implicit_euler(known, gamma * step_ms, voltage))
-        return stages[-1]
+        if start_mV is end_mV:
+            return self._hold_chain(_LEVEL_GAMMA * step_ms, start_mV)
+        part_ms, early_mV = _SLOPE_GAMMA * step_ms, start_mV + _SLOPE_GAMMA * (end_mV - start_mV)
+        early = self._implicit_euler(self.states, part_ms, early_mV)
+        reach = (1 - _SLOPE_GAMMA) / _SLOPE_GAMMA
+        ahead = [x + reach * (y - x) for x, y in zip(self.states, early, strict=True)]
+        return self._implicit_euler(ahead, part_ms, end_mV)
+
+    def _hold_chain(self, part_ms: Node, voltage: Node) -> list[Node]:
+        slopes, factors = self._linearised(part_ms, voltage)
+        term, states = [part_ms * slope for slope in slopes], list(self.states)
+        for weight in _LEVEL_WEIGHTS:
+            term = factors.solve(term)
+            states = [state + weight * change for state, change in zip(states, term, strict=True)]
+        return states
 
     def _implicit_euler(self, start: Sequence[Node], step_ms: Node, voltage: Node) -> list[Node]:
-        slopes = graph.substitute(self.slopes, {VOLTAGE: voltage})
+        slopes, factors = self._linearised(step_ms, voltage)
         sources = graph.substitute(slopes, dict.fromkeys(self.states, graph.ZERO))
-        matrix = {index: -rate for index, rate in jacobian(slopes, self.states).items()}
-        for n in range(len(start)):
-            matrix[n, n] = matrix.get((n, n), graph.ZERO) + 1 / step_ms
-        right = [x / step_ms + source for x, source in zip(start, sources, strict=True)]
-        return SparseLU(matrix, len(start)).solve(right)
+        return factors.solve([x + step_ms * s for x, s in zip(start, sources, strict=True)])
+
+    def _linearised(self, step_ms: Node, voltage: Node) -> tuple[list[Node], SparseLU]:
+        """The slopes at a voltage, and the factors of I − step·J."""
+        slopes = graph.substitute(self.slopes, {VOLTAGE: voltage})
+        matrix = {at: -(step_ms * rate) for at, rate in jacobian(slopes, self.states).items()}
+        for n in range(len(slopes)):
+            matrix[n, n] = 1 + matrix.get((n, n), graph.ZERO)
+        return slopes, SparseLU(matrix, len(slopes))
 
     def _advance_gate(self, step_ms: Node, start_mV: Node, end_mV: Node) -> Node:
         """Exact at a fixed voltage, and otherwise of second order however fast the gate is.

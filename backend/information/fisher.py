@@ -13,10 +13,10 @@ from backend.models.channels import Channel
 from backend.protocols.timeline import SAME_TIME_MS
 from backend.records import Array
 
-_LEAK_TERMS = 2  # a leak is linear in two unknowns: g·V − g·E
+LEAK_TERMS = 2  # a leak is linear in two unknowns: g·V − g·E
 
 
-class _Information:
+class FisherMatrix:
     """The lower triangle of a matrix for each lane, which gains outer products."""
 
     def __init__(self, k: Builder, size: int) -> None:
@@ -67,8 +67,8 @@ def covariance_kernel(k: Builder, system: ChannelSystem, leak: bool, correlated:
     of_values, of_changes = k.array("of_values"), k.array("of_changes")
     last_slots, time_count = k.array("last_slots", I64), k.scalar("time_count")
     prior_precision, out = k.array("prior_precision"), k.array("out")
-    size = len(system.varied) + _LEAK_TERMS * leak
-    information, before = _Information(k, size), k.scratch(size * LANES)
+    size = len(system.varied) + LEAK_TERMS * leak
+    information, before = FisherMatrix(k, size), k.scratch(size * LANES)
     with k.loop(0, march.cell_count, LANES) as first_cell:
         information.clear()
         for n in range(size):
@@ -108,7 +108,7 @@ def posterior_covariances(
     """Of the logarithms of the scored parameters, by each of `times_ms`: (times, cells, P, P)."""
     grid, scored = recording.grid, len(channel.parameters)
     # The leak has no prior to speak of: only enough for a protocol that cannot resolve it.
-    vague = [1e-9 * recording.of_values.sum() * 100.0**2] * (_LEAK_TERMS * leak)
+    vague = [1e-9 * recording.of_values.sum() * 100.0**2] * (LEAK_TERMS * leak)
     precision = np.append(prior_sd**-2.0, vague)
     arguments = march_arguments(channel, grid, cells, LANES, from_rest=True)
     size, vectors = len(precision), arguments["cell_count"] // LANES

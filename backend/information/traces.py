@@ -1,5 +1,7 @@
 """The traces that are drawn beside a score."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from backend.clamp.grid import Resolution, graded_times, sampling_grid, solver_times
@@ -29,6 +31,8 @@ def draw_traces(protocol: Protocol, choice: ChannelChoice, band: bool = False) -
             else solver_times(piece, resolution)
         )
         parts += [[piece.start_ms], piece.start_ms + elapsed - 2 * SAME_TIME_MS]
+    # A chain's first step after a jump overshoots where it is fast, so it ends before the drawing.
+    resolution = replace(resolution, first_ms=resolution.first_ms / 30)
     grid = sampling_grid(timeline, resolution, np.sort(np.concatenate(parts)))
     found = respond(channel, grid, channel.reference_cell, states=True)
     require_finite(channel, found.current)

@@ -13,11 +13,15 @@ class ModelSource(Record, frozen=True):
 
 
 class LogNormal(Record, frozen=True, tag="lognormal"):
+    """A prior whose logarithm is normal, with this SD."""
+
     median: float
-    sd: float  # of the logarithm
+    sd: float
 
 
 class Uniform(Record, frozen=True, tag="uniform"):
+    """A prior that is flat between two bounds."""
+
     low: float
     high: float
 

@@ -14,6 +14,9 @@ from backend import limits
 from backend.errors import InputError
 from backend.models.model import Model, Pulse, Token, Unit, Variable
 
+# Myokit would print this unit as its equal, mS/uF.
+myokit.Unit.register_preferred_representation("1/ms", myokit.parse_unit("1/ms"))
+
 _OPERATIONS = {
     myokit.PrefixPlus: "same",
     myokit.PrefixMinus: "neg",

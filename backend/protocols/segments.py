@@ -23,6 +23,8 @@ def in_sweep(value: Swept, sweep: int) -> float:
 
 
 class Step(Record, frozen=True, tag="step"):
+    """A fixed voltage. Each value is a number, an Increment, or a tuple with one for each sweep."""
+
     duration_ms: Swept
     level_mV: Swept
 

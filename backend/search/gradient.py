@@ -13,7 +13,7 @@ from backend.engine.derivatives import adjoints
 from backend.engine.graph import Node
 from backend.engine.kernels import kernel
 from backend.engine.values import F64, I64, Value
-from backend.information.fisher import _LEAK_TERMS, _Information
+from backend.information.fisher import LEAK_TERMS, FisherMatrix
 from backend.search import nodes
 from backend.search.descent import across
 from backend.search.goals import loss_graph
@@ -125,8 +125,8 @@ class _Fisher:
         self.k, self._tape, self._design = k, tape, design
         self._leak, self._correlated = leak, correlated
         self._varied = len(tape.system.varied)
-        self.size = self._varied + _LEAK_TERMS * leak
-        self._information, self._prior = _Information(k, self.size), k.array("prior_precision")
+        self.size = self._varied + LEAK_TERMS * leak
+        self._information, self._prior = FisherMatrix(k, self.size), k.array("prior_precision")
         self._earlier, self._later = k.array("earlier", I64), k.array("later", I64)
 
     def _row(self, record: Memory, node: Value) -> list[Value]:

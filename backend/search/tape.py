@@ -15,7 +15,6 @@ from backend.engine.builder import LANES, Builder, Memory
 from backend.engine.derivatives import adjoints, differentiate, tangents
 from backend.engine.graph import Node
 from backend.engine.values import F64, I64, Value
-from backend.search.levels import hold
 
 _STEP, _START, _END = map(graph.symbol, ("(step)", "(start voltage)", "(end voltage)"))
 _Scope = dict[Node, Value]
@@ -93,7 +92,7 @@ class Tape:
         self._run_count, self._run_ends = k.scalar("run_count"), k.array("run_ends", I64)
         self._run_is_level, self._holding = k.array("run_is_level", I64), k.scalar("holding", F64)
         # By whether the voltage moves.
-        self._steps = {False: self.directions.step(hold(system, _STEP, _START), _START)}
+        self._steps = {False: self.directions.step(system.advance(_STEP, _START, _START), _START)}
         if has_curves:
             self._steps[True] = self.directions.step(system.advance(_STEP, _START, _END), _END)
         self._first_state = len(system.varied)

@@ -187,6 +187,7 @@ def test_drawn_traces_keep_the_peak_and_lie_near_their_band(name):
     traces = draw_traces(MIXED, ChannelChoice(ModelSource(name)), band=True)
     peak = ionsight.simulate(MIXED, model=name, dt=0.005).current.abs().max()
     assert np.abs(traces.current).max() == pytest.approx(peak, rel=0.02)
+    assert traces.states.min() > -1e-3
     low, high = traces.current_band
     assert np.mean((low <= traces.current) & (traces.current <= high)) > 0.8
 

@@ -15,7 +15,6 @@ from backend.models.channels import load_channel
 from backend.models.choice import ChannelChoice, ModelSource
 from backend.search.descent import Descent
 from backend.search.goals import goal_value, loss_of_value
-from backend.search.levels import hold
 from backend.search.nodes import plan_nodes
 from backend.search.objective import Objective
 from backend.search.problem import pose
@@ -77,7 +76,7 @@ def test_a_held_chain_follows_the_matrix_exponential_to_fourth_order():
         states = start
         for _ in range(count):
             given = inputs | dict(zip(system.states, states, strict=True)) | {step: 10 / count}
-            states = graph.evaluate(hold(system, step, VOLTAGE), given)
+            states = graph.evaluate(system.advance(step, VOLTAGE, VOLTAGE), given)
         errors.append(np.abs(states - expm(10 * rates) @ start).max())
     assert errors[0] < 1e-6
     assert math.log2(errors[0] / errors[1]) == pytest.approx(4, abs=0.3)
