@@ -17,10 +17,10 @@ _EXPORTS = {
     # Verbs
     "ionsight.api.channels": ["score", "simulate"],
     "ionsight.api.protocols": ["convert", "load_protocol"],
-    "ionsight.api.search": ["optimise"],
-    "ionsight.api.fitting": ["fit"],
+    "ionsight.api.search": ["optimise", "shortest", "check"],
+    "ionsight.api.fitting": ["fit", "fit_table"],
     "ionsight.api.cells": ["cell", "describe_cell", "pace", "population"],
-    "ionsight.api.regression": ["regress", "infer"],
+    "ionsight.api.regression": ["regress", "infer", "rank_experiments", "cascade"],
     "ionsight.api.server": ["serve", "rerun"],
     # What they take
     "backend.protocols.protocol": ["Family", "Protocol"],
@@ -38,6 +38,12 @@ _EXPORTS = {
     # What they return or raise
     "backend.information.scores": ["Noise", "Score"],
     "backend.cells.pacing": ["PacedCell"],
+    "backend.search.requests": ["Design"],
+    "backend.fitting.results": ["Fit", "prior_from"],
+    "backend.fitting.requests": ["Failure"],
+    "backend.regression.linear": ["Regression"],
+    "backend.regression.inverse": ["Inference"],
+    "backend.regression.ranking": ["Ranking"],
     "backend.errors": ["InputError"],
     "backend.tables": ["Question"],
     "backend.protocols.formats": ["Inexact"],

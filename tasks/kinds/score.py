@@ -20,7 +20,7 @@ class ScoreBatch(Record, frozen=True):
 
 def _title(request: ScoreRequest) -> str:
     names = [protocol.name for protocol in request.protocols]
-    listed = ", ".join(names) if len(names) <= 4 else f"{names[0]} and {len(names) - 1} more"
+    listed = ", ".join(names) if len(names) <= 4 else f"{len(names)} protocols"
     return f"{listed}: {request.settings.method} score for {request.settings.channel.source.name}"
 
 
