@@ -126,5 +126,7 @@ def _links(name: str, settings: ScoreSettings) -> html.Div:
     chosen = "" if settings == ScoreSettings() else f"&settings={save_settings(settings)}"
     link = designer_link(name) + chosen
     address = f"{ctx.origin or ''}{link}"
-    compare = dcc.Link("Open it in Compare", href=f"/compare?{urlencode({'protocol': name})}")
+    compare = dcc.Link(
+        "Open it in Compare", href=f"/compare?{urlencode({'protocol': name})}{chosen}"
+    )
     return notice([html.P(["Saved at ", html.A(address, href=link)]), html.P(compare)])

@@ -202,6 +202,7 @@ def test_a_saved_protocol_reopens_by_link_and_in_compare(drawing, page, browser)
     expect(page.get_by_role("dialog")).to_contain_text("already saved")
     drawing.click("Replace it")
     drawing.click("Open it in Compare", "link")
+    page.wait_for_url(re.compile("/compare.*settings="))
     expect(page.locator(".job-bar[data-state=done]")).to_contain_text(name)
 
     page.goto("/designer?protocol=missing")
