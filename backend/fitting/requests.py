@@ -83,6 +83,8 @@ class CellFit(Record, frozen=True, tag="fit"):
 
 
 class Failure(Record, frozen=True, tag="failure"):
+    """A cell that could not be fitted, and why."""
+
     name: str
     reason: str
 
