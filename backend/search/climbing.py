@@ -7,7 +7,6 @@ from functools import lru_cache
 import numpy as np
 
 from backend import limits
-from backend.clamp.simulation import require_finite
 from backend.records import Array
 from backend.search import moves
 from backend.search.nodes import Nodes, plan_nodes
@@ -80,9 +79,7 @@ class Climber:
             starts[0] = layout.drawn
         objective = self._objective(self._coarse, effort.cells, _SOFT)
         found = [objective.descend(steps, effort.evaluations) for steps in starts]
-        best = self._judged(min(found, key=loss_of))
-        require_finite(self._problem.channel, np.array(best.loss))
-        return best
+        return self._judged(min(found, key=loss_of))
 
     def climb(self, parent: Candidate, others: Sequence[Candidate], restarts: int) -> Candidate:
         """The parent, if nothing better is found."""

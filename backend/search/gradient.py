@@ -17,7 +17,7 @@ from backend.information.fisher import LEAK_TERMS, FisherMatrix
 from backend.search import nodes
 from backend.search.descent import across
 from backend.search.goals import loss_graph
-from backend.search.tape import Path, Tape
+from backend.search.tape import Path, Tape, finite_or_zero
 
 
 @kernel
@@ -202,12 +202,13 @@ class _Criterion:
             yield i, j, share, (ij * ij / (ii * jj)).at_most(1 - 1e-15)
 
     def add(self, covariance: Memory) -> None:
+        """A cell at the prior's edge that cannot be simulated tells nothing."""
         k, cmi = self.k, self._scored * LANES
         with k.loop(0, self._scored) as i:
             ratio = self._variances[i] / covariance.load(self._at(i, i), LANES)
-            _gain(self._sums, i * LANES, 0.5 * elementary.log(ratio))
+            _gain(self._sums, i * LANES, finite_or_zero(0.5 * elementary.log(ratio)))
         with self._each_pair(covariance) as (_, _, share, squared):
-            _gain(self._sums, cmi, -0.5 * share * elementary.log(1.0 - squared))
+            _gain(self._sums, cmi, finite_or_zero(-0.5 * share * elementary.log(1.0 - squared)))
 
     def loss(self, cell_count: Value) -> Value:
         loss = self._graph
@@ -229,8 +230,8 @@ class _Criterion:
         with k.loop(0, self._size**2 * LANES, LANES) as index:
             negative[index] = k.constant(0.0, F64, LANES)
         with k.loop(0, self._scored) as i:
-            pull = self._pulls.load(i * LANES, LANES)
-            negative[at(i, i)] = 0.5 * pull / covariance.load(at(i, i), LANES)
+            pull, variance = self._pulls.load(i * LANES, LANES), covariance.load(at(i, i), LANES)
+            negative[at(i, i)] = (variance > 0.0).select(0.5 * pull / variance, 0.0)
         with self._each_pair(covariance) as (i, j, share, squared):
             pull = 0.5 * share * self._pulls.load(self._scored * LANES, LANES) / (1.0 - squared)
             ii, jj, ij = (covariance.load(at(*pair), LANES) for pair in ((i, i), (j, j), (i, j)))

@@ -12,11 +12,7 @@ Random = np.random.Generator
 
 
 def random_steps(layout: Layout, rng: Random) -> Array:
-    steps = _drawn(layout, layout.count, rng)
-    spread = rng.uniform(1, 4)  # a few long steps among many short ones, or an even mix
-    shares = rng.exponential(size=layout.count) ** spread
-    steps[1] = layout.shortest_ms + layout.spare_ms * shares / shares.sum()
-    return steps
+    return layout.steps(layout.coordinates(_drawn(layout, layout.count, rng)))
 
 
 def changed(layout: Layout, steps: Array, other: Array, rng: Random) -> Array:
@@ -35,7 +31,8 @@ def changed(layout: Layout, steps: Array, other: Array, rng: Random) -> Array:
 
 
 def _drawn(layout: Layout, count: int, rng: Random) -> Array:
-    """Half of the levels are at an end of the range, where the driving force is largest."""
+    """Durations span all time scales. Half of the levels are at an end of the range, where the
+    driving force is largest."""
     heights = np.where(
         rng.random(count) < 0.5, rng.choice([-1, 1], count), rng.uniform(-1, 1, count)
     )

@@ -73,7 +73,8 @@ class Design(Record, frozen=True):
         value: The goal's criterion in that score; None is an S4 of "no information".
         fixed: The protocol's segments that were not the search's to change.
         locked: Those of them that came from the drawing, and not from the frame.
-        restarts: With the same seed, a search by this count finds the same protocol.
+        restarts: If the search finished, one by this count and seed finds the same protocol.
+        is_finished: False while it runs, and if it was stopped.
     """
 
     protocol: Protocol
@@ -82,5 +83,6 @@ class Design(Record, frozen=True):
     fixed: tuple[int, ...]
     locked: tuple[int, ...]
     restarts: int
+    is_finished: bool
     seconds: float
     history: tuple[Milestone, ...]

@@ -194,8 +194,8 @@ def best_design(request: SearchRequest, so_far: Sequence[SearchPart | None]) -> 
     around = frame(request.constraints.frame)
     locked = fixed[len(around.opening) : len(fixed) - len(around.closing)]
     value = goal_value(request.goal, score, request.settings.eta)
-    seconds = _busy_seconds(parts)
-    return Design(protocol, score, value, fixed, locked, restarts, seconds, tuple(history))
+    effort = restarts, parts[-1].task == "polish", _busy_seconds(parts)
+    return Design(protocol, score, value, fixed, locked, *effort, tuple(history))
 
 
 def fraction_done(request: SearchRequest, so_far: Sequence[SearchPart | None]) -> float:

@@ -5,6 +5,7 @@ The reverse pass differentiates that whole computation, so one pass gives the gr
 level and duration.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -137,8 +138,7 @@ class Tape:
             for moves, step in self._steps.items():
                 reverse = _Reverse(self.directions, step, moves)
                 with self._in_run(run, moves, reverse.outputs, scope) as in_run:
-                    level = k.variable(by_level.load(run * LANES, LANES))
-                    duration = k.variable(by_duration.load(run * LANES, LANES))
+                    level, duration = k.variable(zero), k.variable(zero)
                     with k.loop(last - 1, first - 1, -1) as node:
                         own_level, own_duration = pull_on_row(node, pulls)
                         before = self.entry(record, node)
@@ -148,7 +148,10 @@ class Tape:
                             level.set(level.value + own_level + found[0])
                             stretched = found[1] * self.path.step_rates[node]
                             duration.set(duration.value + own_duration + stretched)
-                    by_level[run * LANES], by_duration[run * LANES] = level.value, duration.value
+                    for sums, own in ((by_level, level), (by_duration, duration)):
+                        sums[run * LANES] = sums.load(run * LANES, LANES) + finite_or_zero(
+                            own.value
+                        )
 
     def _nodes_of(self, run: Value) -> tuple[Value, Value]:
         return (run > 0).select(self._run_ends[(run - 1).at_least(0)], 0), self._run_ends[run]
@@ -250,6 +253,10 @@ def _frontier(outputs: list[Node], varying: list[Node], sources: list[Node]) -> 
     used = {arg for node in graph.in_order(outputs, dict.fromkeys(steady)) for arg in node.args}
     used = (used | set(outputs)) - set(graph.invariants(steady, sources))
     return [node for node in steady if node in used]
+
+
+def finite_or_zero(value: Value) -> Value:
+    return (abs(value) < math.inf).select(value, 0.0)
 
 
 def _rate(node: Node, by: str = "") -> Node:

@@ -1,5 +1,6 @@
 """Design protocols, and check them by simulated fits."""
 
+import dataclasses
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -18,6 +19,7 @@ from backend.search.requests import (
     Goal,
     SearchRequest,
 )
+from backend.search.rounds import SearchPart, best_design, fraction_done
 from ionsight.api.channels import ModelName, channel_choice
 from ionsight.api.protocols import ProtocolSource, load_protocol
 from tasks.direct import run_job
@@ -35,6 +37,7 @@ def optimise(
     restarts: int | None = None,
     start: ProtocolSource | None = None,
     afresh: bool = False,
+    keep_if_stopped: bool = False,
     workers: int | None = None,
     broker: str | None = None,
     on_progress: OnProgress = None,
@@ -49,6 +52,7 @@ def optimise(
             the result's `restarts` repeats a timed one.
         start: A protocol to improve.
         afresh: Take only the locked segments from `start`, and begin the rest from nothing.
+        keep_if_stopped: Answer Ctrl-C with the best design so far.
         settings: Any of `frame`, `rig`, `lowest_mV`, `highest_mV`, `shortest_ms`, `holding_mV`,
             `segments` and `locked` (segments of `start` to keep, counted from 0), and of `score`'s
             `method`, `model`, `current`, `vary`, `values`, `prior`, `samples`, `seed`, `noise`
@@ -60,8 +64,19 @@ def optimise(
     from_drawing = start is not None and not afresh
     wanted = Goal(goal, _names(parameters))
     request = SearchRequest(constraints, wanted, scoring, from_drawing, seconds, restarts)
-    kind = kind_named("search")
-    return run_job(kind, request, workers=workers, broker=broker, on_progress=on_progress)
+    so_far: list[SearchPart | None] = []
+
+    def progress(request: SearchRequest, parts: Sequence[SearchPart | None]) -> float:
+        so_far[:] = parts
+        return fraction_done(request, parts)
+
+    kind = dataclasses.replace(kind_named("search"), progress=progress)
+    try:
+        return run_job(kind, request, workers=workers, broker=broker, on_progress=on_progress)
+    except KeyboardInterrupt:
+        if not (keep_if_stopped and any(part and part.scored for part in so_far)):
+            raise
+        return best_design(request, so_far)
 
 
 def shortest(

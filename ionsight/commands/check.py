@@ -36,7 +36,7 @@ def check(protocols: tuple[str, ...], as_json: bool, answers: dict[str, str], **
             f"{found.name}: {found.fits} fits",
             ["Parameter", "Predicted (%)", "Scatter (%)", "Ratio"],
             [
-                [name, f"{100 * p:.3g}", f"{100 * o:.3g} ± {100 * error:.1g}", f"{o / p:.2f}"]
+                [name, f"{100 * p:.3g}", f"{100 * o:.3g} ± {100 * error:.2g}", f"{o / p:.2f}"]
                 for name, p, o, error in zip(*columns, strict=True)
             ],
         )

@@ -48,7 +48,10 @@ def optimise(duration: float, output: Path, as_json: bool, **given: Any) -> None
 
     check_output(output)
     with progress_bar("Searching") as on_progress:
-        design = search.optimise(duration, on_progress=on_progress, **design_keywords(**given))
+        keywords = design_keywords(**given)
+        design = search.optimise(
+            duration, keep_if_stopped=True, on_progress=on_progress, **keywords
+        )
     save_design(design, output)
     if as_json:
         options.print_json(to_plain(design))
@@ -64,7 +67,8 @@ def optimise(duration: float, output: Path, as_json: bool, **given: Any) -> None
     )
     value = "no information" if design.value is None else f"{design.value:.3g}"
     click.echo(
-        f"Wrote {output}: {segments} segments, {score.duration_ms / 1000:g} s. "
-        f"{given['goal'].upper()} on {score.samples:,} fresh cells: {value}.\n"
-        f"--restarts {design.restarts} --seed {given['seed']} finds it again."
+        f"Wrote {output}: {segments} segment{'s' * (segments > 1)}, {score.duration_ms / 1000:g} s. "
+        f"{given['goal'].upper()} on {score.samples:,} fresh cells: {value}."
     )
+    again = f"--restarts {design.restarts} --seed {given['seed']} finds it again."
+    click.echo(again if design.is_finished else "The search was stopped early.")

@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from backend.information.scores import Noise, ScoreSettings
+from backend.models.choice import LogNormal
 from backend.protocols.editing import appended
 from backend.protocols.rigs import check_rig
 from backend.protocols.templates import from_template
@@ -109,6 +110,13 @@ def test_a_design_for_a_leak_and_correlated_noise_is_better_under_them():
     assert suited.s4 < 0.9 * plain.s4
 
 
+def test_cells_that_cannot_be_simulated_do_not_stop_the_search():
+    prior = {"P2": LogNormal(0.05, 3.0)}
+    design = optimise(3000, prior=prior, restarts=4)
+    assert "left out" in design.score.notes[0]
+    assert design.value < score("pr7", prior=prior).s4 / 3
+
+
 def test_a_search_from_a_design_keeps_its_quality():
     design, _ = design_against("pr7")
     again = optimise(8000, start=design.protocol, restarts=1, seed=3)
@@ -156,6 +164,16 @@ def test_a_timed_search_uses_its_time_and_keeps_to_it(workers, batch_s):
             parts.append(SearchPart(*place, found, scored, began, began + work, work))
         now = parts[-1].ended
     assert 30 - 3 * batch_s <= now - 1000 <= 30
+
+
+def test_a_stopped_search_keeps_its_best_design_only_if_asked():
+    def stop(_fraction):
+        raise KeyboardInterrupt
+
+    design = optimise(2000, seconds=600, keep_if_stopped=True, on_progress=stop)
+    assert (design.is_finished, design.restarts, design.score.duration_ms) == (False, 4, 2000)
+    with pytest.raises(KeyboardInterrupt):
+        optimise(2000, seconds=600, on_progress=stop)
 
 
 def test_the_paper_score_improves_and_leaves_numpys_generator_alone():

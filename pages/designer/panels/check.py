@@ -96,7 +96,8 @@ def _draw(request: CheckRequest, result: Checks) -> tuple[Figure, Any, Any]:
 
 
 def _scatter(checks: tuple[Check, ...]) -> Figure:
-    parameters, traces = checks[0].parameters, []
+    parameters = checks[0].parameters
+    traces: list[Trace] = []
     for index, check in enumerate(checks):
         colour, name = theme.series_colour(index), plain(check.name)
         places = [n + 0.18 * (index - (len(checks) - 1) / 2) for n in range(len(parameters))]
