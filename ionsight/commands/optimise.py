@@ -66,9 +66,8 @@ def optimise(duration: float, output: Path, as_json: bool, **given: Any) -> None
         ],
     )
     value = "no information" if design.value is None else f"{design.value:.3g}"
-    click.echo(
-        f"Wrote {output}: {segments} segment{'s' * (segments > 1)}, {score.duration_ms / 1000:g} s. "
-        f"{given['goal'].upper()} on {score.samples:,} fresh cells: {value}."
-    )
+    plural = "s" * (segments > 1)
+    click.echo(f"Wrote {output}: {segments} segment{plural}, {score.duration_ms / 1000:g} s.")
+    click.echo(f"{given['goal'].upper()} on {score.samples:,} fresh cells: {value}.")
     again = f"--restarts {design.restarts} --seed {given['seed']} finds it again."
     click.echo(again if design.is_finished else "The search was stopped early.")

@@ -111,10 +111,10 @@ def test_a_design_for_a_leak_and_correlated_noise_is_better_under_them():
 
 
 def test_cells_that_cannot_be_simulated_do_not_stop_the_search():
-    prior = {"P2": LogNormal(0.05, 3.0)}
-    design = optimise(3000, prior=prior, restarts=4)
+    prior = {"P2": LogNormal(0.05, 2.0)}
+    design = optimise(8000, prior=prior, restarts=4)
     assert "left out" in design.score.notes[0]
-    assert design.value < score("pr7", prior=prior).s4 / 3
+    assert design.value < score("pr7", prior=prior).s4 / 50
 
 
 def test_a_search_from_a_design_keeps_its_quality():
