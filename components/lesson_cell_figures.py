@@ -64,7 +64,7 @@ def factors_figure(parameters: Sequence[str], cells: Mapping[str, Array]) -> Fig
     return figure(
         bars,
         csv=[["parameter", *cells], *zip(parameters, *map(list, cells.values()), strict=True)],
-        xaxis=name_axis(parameters, tickangle=-55),
+        xaxis=name_axis(parameters, tickangle=-65),
         yaxis=log_axis("Scale factor", np.ravel(list(cells.values()))),
     )
 
@@ -88,3 +88,9 @@ def z_score_map(columns: Sequence[str], z: Array) -> Figure:
         xaxis=name_axis(columns, tickangle=-90),
         yaxis={"autorange": "reversed", "showgrid": False},
     )
+
+
+def slanted(bars: Figure) -> Figure:
+    """For names that would collide in a narrow card."""
+    bars["layout"]["xaxis"]["tickangle"] = -65
+    return bars

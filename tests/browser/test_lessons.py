@@ -61,7 +61,7 @@ def test_the_projector_enlarges_type_and_stays_on_for_the_next_lesson(page, acce
     LessonPage(page).open("two-variables")
     tick = page.locator(".xtick text").first
     expect(tick).to_have_css("font-size", "11px")
-    page.get_by_text("Projector").click()
+    page.get_by_role("switch", name="Projector").click()
     expect(tick).to_have_css("font-size", "15.4px")
     expect(page.locator("#lesson-finding")).to_have_css("font-size", "21px")
     assert not accessibility_faults()

@@ -115,10 +115,12 @@ LESSON = Lesson(
         "Then let the optimiser try. Its gain is in simulation, and assumes that the model is "
         "right: a real cell will gain less.",
     ),
-    question="Why does the optimiser keep jumping between the highest and the lowest voltages?",
-    answer="A high voltage activates the channels, and a drop then gives a large current that "
-    "stands far above the noise. Each jump restarts the fast gate, and widely spaced voltages "
-    "pin down a slope best. Try +60 and −120 mV yourself.",
+    question="The optimiser keeps returning to +60 mV, and drops from it to many different levels. "
+    "Why?",
+    answer="A high voltage activates the channels quickly. Each drop then gives a current far "
+    "above the noise, and shows the rates at the new level; a slope needs several levels. "
+    "By hand, 40, −120, 40, −60, 0, −40, 60, −40, 20 and −120 mV about halve the error of "
+    "Pr7.",
     controls=(choice("restarts", "Optimiser", {0: "Not yet", 4: "Let it try"}),),
     cards=(LEADER, RANKING),
     draw=draw,

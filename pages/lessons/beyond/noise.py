@@ -1,6 +1,7 @@
 """What noise does to reverse regression."""
 
 from backend.lessons.cells import r2_under_noise
+from components.lesson_cell_figures import slanted
 from components.regression_figures import r2_bars
 from components.tables import format_number
 from pages.lessons.cells.shared import dataset, regression_link
@@ -23,7 +24,7 @@ def draw(view: View, noise: int) -> None:
         name: dict(zip(data.parameters, r2.tolist(), strict=True))
         for name, r2 in (("Fitted to noisy outputs", aware), ("Fitted to exact outputs", naive))
     }
-    view.show(BARS, r2_bars(series, guide=_GOOD, held_out=True))
+    view.show(BARS, slanted(r2_bars(series, guide=_GOOD, held_out=True)))
     view.finding = (
         f"Mean R² is {format_number(naive.mean(), 2)} for the inverse fitted to exact outputs, and "
         f"{format_number(aware.mean(), 2)} for the one fitted to noisy outputs, which still "

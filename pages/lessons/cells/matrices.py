@@ -1,11 +1,10 @@
 """Figure 2: the matrices of the regression."""
 
-from components.regression_figures import coefficient_map, r2_bars
-
 from backend.lessons.cells import some_cells
 from backend.regression.linear import regress, z_scores
 from backend.regression.published import FORWARD_COUNT
 from components.lesson_cell_figures import z_score_map
+from components.regression_figures import coefficient_map, r2_bars
 from pages.lessons.cells.shared import count_above, dataset, regression_link
 from pages.lessons.lesson import Card, Lesson, slider
 from pages.lessons.view import View

@@ -2,11 +2,10 @@
 
 import math
 
-from components.regression_figures import scatter_plots
-
 from backend.cells.bundled import BUNDLED
 from backend.regression.linear import regress
 from backend.regression.published import REVERSE_COUNTS
+from components.regression_figures import scatter_plots
 from pages.lessons.cells.shared import TESTED_ON, count_above, dataset, regression_link
 from pages.lessons.lesson import Card, Lesson, choice
 from pages.lessons.view import View

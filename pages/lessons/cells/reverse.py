@@ -2,6 +2,7 @@
 
 from backend.regression.linear import regress
 from backend.regression.published import POORLY_RECOVERED, REVERSE_COUNTS
+from components.lesson_cell_figures import slanted
 from components.regression_figures import reverse_r2_bars, scatter_plots
 from pages.lessons.cells.shared import TESTED_ON, count_above, dataset, regression_link
 from pages.lessons.lesson import Card, Lesson, choice
@@ -20,7 +21,7 @@ def draw(view: View, outputs: str, r2: str) -> None:
     scores, used = fit.scores(held_out), data.select(outputs=fit.predictors)
     plots = scatter_plots(used, "reverse", _SHOWN, scores, held_out=held_out, in_a_row=2)
     view.show(SCATTER, plots)
-    view.show(BARS, reverse_r2_bars(found, held_out=held_out))
+    view.show(BARS, slanted(reverse_r2_bars(found, held_out=held_out)))
     level, count, parameters = REVERSE_COUNTS["tnnp2004"]
     view.finding = (
         f"From these {len(fit.predictors)} outputs, R² exceeds {level} for "
