@@ -6,10 +6,11 @@ import time
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 import dash_mantine_components as dmc
-from dash import Input, Output, State, callback, dcc, html
+import flask
+from dash import Input, Output, State, callback, clientside_callback, dcc, html
 from dash.exceptions import PreventUpdate
 from msgspec.structs import replace
 
@@ -18,7 +19,6 @@ from backend.models.choice import ModelSource
 from backend.records import Record, from_json, from_plain, to_json, to_plain
 from backend.regression.cascade import Cascade
 from backend.regression.dataset import Dataset
-from backend.regression.emulator import Emulator, fit_emulator
 from backend.regression.simulator import study_for
 from backend.regression.sources import (
     CellTable,
@@ -38,6 +38,7 @@ from tasks.service import documents, jobs
 
 DEFAULT_POPULATION = PopulationRequest()
 _TABLES = "tables of cells"
+_COOKIE = "ionsight_cells"
 _GROWTH = 1.5  # a running population is analysed again each time it has grown this much
 
 
@@ -75,10 +76,6 @@ class Cells:
         return self.own_study
 
     @cached_property
-    def emulator(self) -> Emulator:
-        return fit_emulator(self.data)
-
-    @cached_property
     def cascade(self) -> Cascade:
         return Cascade(self.data)
 
@@ -101,6 +98,27 @@ def _load(source: Source) -> Cells:
         return Cells(source, population_dataset(population), population.study)
     table = documents().load(_TABLES, source.table or "", CellTable)
     return Cells(source, table_dataset(table, source.factors), None)
+
+
+def remember_source(job: Input, *table_and_factors: Input) -> None:
+    """Carry the cells on show from page to page, for as long as the browser stays open."""
+    clientside_callback(
+        f"""(job, table, factors) => {{
+            const source = encodeURIComponent(JSON.stringify({{ job, table, factors }}));
+            if (job || table) document.cookie = `{_COOKIE}=${{source}}; path=/; SameSite=Strict`;
+        }}""",
+        job,
+        *table_and_factors,
+    )
+
+
+def last_source() -> Source:
+    """The cells that this browser looked at last, if they are still there."""
+    source = from_address(unquote(flask.request.cookies.get(_COOKIE, "")), Source, Source())
+    if source.table:
+        return source if documents().exists(_TABLES, source.table) else Source()
+    usable = (run for run in jobs().list() if run.live or run.state == "done")
+    return source if any(run.id == source.job for run in usable) else Source()
 
 
 @dataclass(frozen=True)
@@ -138,12 +156,13 @@ class CellSource:
         self._register()
 
     def open(self, query: dict[str, Any], follower: JobWatcher[Any], key: str) -> OpenedSource:
-        """The source in a page's query, or else the default population, which starts at once.
+        """The source in a page's query, or else the last one, or else the default population.
 
         A job of `follower` is named under `key` or, in a link from Runs, as the `job` itself.
         """
         job, table = (str(query[name]) if name in query else None for name in ("job", "table"))
         source = Source(job, table, from_address(query.get("factors"), tuple[str, ...], None))
+        source = source if job or table else last_source()
         follow_up = follower.open(query.get(key))
         if job and (linked := follower.open(job)).request is not None:
             source, follow_up = from_json(linked.request.origin or "{}", Source), linked
@@ -229,6 +248,7 @@ class CellSource:
     def _register(self) -> None:
         go = Output(self._id("go"), "data", allow_duplicate=True)
         reopen_on(Input(self._id("go"), "data"))
+        remember_source(*self.address.values())
 
         @self._watcher.draws(
             Output(self.ready, "data"),

@@ -150,8 +150,8 @@ def _ticks(panel: Panel) -> list[tuple[float, str]]:
         values = [float(f"{math.exp(start + at * span):.1g}") for at in (0.2, 0.5, 0.8)]
     else:
         low, high = (math.exp(low), math.exp(high)) if panel.logarithmic else (low, high)
-        decade = 10.0 ** math.floor(math.log10((high - low) / 3.5))
-        step = next(decade * n for n in (1, 2, 2.5, 5, 10) if (high - low) / (decade * n) <= 3.5)
+        decade = 10.0 ** math.floor(math.log10((high - low) / 4))
+        step = next(decade * n for n in (1, 2, 2.5, 5, 10) if (high - low) / (decade * n) <= 4)
         values = [step * n for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
     places = ((np.log(values) if panel.logarithmic else np.array(values)) - start) / span
     return [

@@ -10,7 +10,7 @@ from dash import html
 from backend.cells.study import OK, REASONS, Population, Trace
 from backend.records import Array
 from components import theme
-from components.figures import Figure, empty_figure, figure, line
+from components.figures import Figure, empty_figure, figure, line, packed
 from components.histograms import Panel, histogram_grid
 from components.regression_figures import with_unit
 from components.tables import Cell, Column, data_table, format_number
@@ -35,8 +35,8 @@ def beat_plot(traces: Sequence[Trace], quantity: Literal["voltage", "calcium"]) 
             times, values = zip(*chosen[bundle::_BUNDLES], strict=True)
             lines.append(
                 line(
-                    _joined(times, 2),
-                    _joined(values, 2 if voltage else 4),
+                    _joined(times),
+                    _joined(values),
                     name,
                     theme.translucent(colour, opacity),
                     line={"width": 1 if len(beats) > 3 else 1.8},
@@ -56,10 +56,9 @@ def beat_plot(traces: Sequence[Trace], quantity: Literal["voltage", "calcium"]) 
     )
 
 
-def _joined(pieces: Sequence[Array], decimals: int) -> Array:
+def _joined(pieces: Sequence[Array]) -> dict[str, str]:
     """One array, with the gaps at which Plotly lifts its pen."""
-    gapped = [np.append(piece.astype(float), np.nan) for piece in pieces]
-    return np.concatenate(gapped).round(decimals)
+    return packed(np.concatenate([np.append(piece, np.nan) for piece in pieces])[:-1])
 
 
 def _end_of_action_ms(traces: Sequence[Trace]) -> float:

@@ -1,5 +1,7 @@
 """A quadratic stand-in for the simulator, with an honest measure of its own error."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from backend.records import Array, Record
@@ -60,7 +62,17 @@ class Emulator(Record, frozen=True):
         )
 
 
-def fit_emulator(data: Dataset) -> Emulator:
+_fitted: WeakKeyDictionary[Dataset, Emulator] = WeakKeyDictionary()
+
+
+def emulator_for(data: Dataset) -> Emulator:
+    """The dataset's emulator, which is fitted once and lives as long as the dataset does."""
+    if data not in _fitted:
+        _fitted[data] = _fit(data)
+    return _fitted[data]
+
+
+def _fit(data: Dataset) -> Emulator:
     """Ridge regression on products of parameters; the linear terms are not penalised.
 
     A product is expected to matter as much as its two parameters do alone, which lets a few

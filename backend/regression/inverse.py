@@ -10,7 +10,7 @@ import numpy as np
 from backend.errors import InputError, unknown_name
 from backend.records import Array, Record
 from backend.regression.dataset import Dataset, from_scale
-from backend.regression.emulator import Emulator, fit_emulator
+from backend.regression.emulator import Emulator, emulator_for
 from backend.regression.linear import cells_needed
 from backend.regression.measurements import Measurement, Observation, observe
 from backend.regression.posterior import Target, solvable, target_for, whitener
@@ -84,9 +84,7 @@ def infer(
     *,
     method: Method = "nonlinear",
     level: float = 0.9,
-    emulator: Emulator | None = None,
 ) -> Inference:
-    """Pass `fit_emulator(data)` as `emulator` to save fitting it for each cell."""
     if method not in get_args(Method):
         raise unknown_name("inverse", method, get_args(Method))
     if not 0 < level < 1:
@@ -98,7 +96,7 @@ def infer(
         cells_needed(width),
         f"estimating {len(data.parameters)} parameters from {len(columns)} outputs",
     )
-    emulator = (emulator or fit_emulator(data)).only(columns)
+    emulator = emulator_for(data).only(columns)
     y = data.y[:, columns]
     mean, covariance = _linear(data.x, y, seen)
     if method == "nonlinear":

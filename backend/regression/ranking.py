@@ -8,7 +8,7 @@ from backend.information.gaussian import posterior_information
 from backend.information.scores import Information
 from backend.records import Record
 from backend.regression.dataset import Dataset
-from backend.regression.emulator import Emulator, fit_emulator
+from backend.regression.emulator import emulator_for
 from backend.regression.measurements import Measurement, expected_errors
 from backend.regression.posterior import target_for
 
@@ -46,14 +46,13 @@ def rank_experiments(
     measurements: Sequence[Measurement] = (),
     *,
     errors: Mapping[str, float | str] | None = None,
-    emulator: Emulator | None = None,
 ) -> Ranking:
     """Score each experiment by what its outputs add to the measurements.
 
     With no measurements, the first experiment counts as done. `errors` replace the usual errors
     of outputs that are not measured yet, each as a number or as text such as "2%".
     """
-    emulator = emulator or fit_emulator(data)
+    emulator = emulator_for(data)
     noise_sd = expected_errors(data, measurements, errors)
     groups: dict[str, list[int]] = {}
     for index, output in enumerate(data.outputs):

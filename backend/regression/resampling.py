@@ -17,7 +17,7 @@ from backend.models.priors import random_cells
 from backend.records import Array, Record
 from backend.regression.cascade import ExtraCells, Range
 from backend.regression.dataset import Dataset, OutputColumn, from_scale, position, to_scale
-from backend.regression.emulator import Emulator, fit_emulator
+from backend.regression.emulator import Emulator, emulator_for
 from backend.regression.simulator import Simulator, fitted_distributions, simulator_for
 
 _DRAWS_AT_ONCE = 20_000
@@ -69,7 +69,7 @@ def resampling_request(
     if cells < 1:
         raise InputError("Ask for at least one more cell.")
     limits.require_at_most(cells, limits.RUN_CELLS, "The run", "cells")
-    emulator = fit_emulator(data)
+    emulator = emulator_for(data)
     distributions: Mapping[str, Distribution] = fitted_distributions(data)
     ranged = complete = None
     if study is not None:

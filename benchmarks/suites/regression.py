@@ -12,15 +12,19 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import ionsight
+from backend.cells.outputs import standard_outputs
+from backend.cells.study import OK, Population, Study
+from backend.records import to_json
 from backend.regression import inverse
 from backend.regression.cascade import Cascade, middle_range
 from backend.regression.dataset import Dataset, from_scale
-from backend.regression.emulator import fit_emulator
+from backend.regression.emulator import emulator_for
 from backend.regression.linear import FOLDS, regress, z_scores
 from backend.regression.measurements import Measurement as Measured
 from backend.regression.ranking import rank_experiments
 from backend.tables import write_csv
 from benchmarks.harness import Measurement, one_core, run_python, seconds
+from components.population_figures import output_histograms
 from ionsight.api.regression import dataset
 from tests.browser.reading import stat
 from tests.processes import Server
@@ -65,7 +69,7 @@ def measure() -> Iterator[Measurement]:
 
 def _write_emulated(data: Dataset, path: Path) -> None:
     """Rows with the columns and correlations of tnnp2004, without the wait for simulating them."""
-    rng, emulator = np.random.default_rng(0), fit_emulator(data)
+    rng, emulator = np.random.default_rng(0), emulator_for(data)
     x = rng.normal(0, 0.15, (_ROWS, len(data.parameters)))
     values = from_scale(emulator.predict(x) + rng.choice(emulator.residuals, _ROWS), data.outputs)
     columns = np.column_stack([np.exp(x), values]).round(6).T
@@ -86,6 +90,7 @@ def _with_scikit_learn(data: Dataset) -> float:
 
 
 def _functions(small: Dataset, large: Dataset) -> Iterator[Measurement]:
+    """`select()` gives a dataset with nothing cached."""
     some = Dataset(
         large.parameters,
         large.outputs,
@@ -111,14 +116,18 @@ def _functions(small: Dataset, large: Dataset) -> Iterator[Measurement]:
     measured = list(map(Measured, large.output_names, large.values[0].tolist()))
     for data in (small, large):
         size = f"{data.cells:,} cells"
-        inferring = seconds(lambda d=data: inverse.infer(d, measured))
+        inferring = seconds(lambda d=data: inverse.infer(d.select(), measured))
         yield Measurement(f"Nonlinear inverse with its emulator, {size}", 1000 * inferring, "ms")
-        ranking = seconds(lambda d=data: rank_experiments(d))
+        ranking = seconds(lambda d=data: rank_experiments(d.select()))
         yield Measurement(f"Ranking of experiments with its emulator, {size}", 1000 * ranking, "ms")
     cascade = Cascade(large)
     ranges = [middle_range(large, name) for name in ("APD", "Vrest", "Vpeak")]
     staging = seconds(lambda: cascade.stages(ranges))
     yield Measurement(f"Cascade of three ranges, {_ROWS:,} cells", 1000 * staging, "ms")
+    outputs = tuple(standard_outputs()[name] for name in large.output_names)
+    cells = Population(Study(), outputs, large.rows, large.factors, large.values, (OK,) * _ROWS)
+    drawing = seconds(lambda: to_json(output_histograms(cells)))
+    yield Measurement(f"Output histograms of a population, {_ROWS:,} cells", 1000 * drawing, "ms")
     refitting = seconds(lambda: ionsight.infer(small, measured, refit=True), 2)
     yield Measurement("Refit of a tnnp2004 cell from 32 noisy outputs", refitting, "s")
 

@@ -46,7 +46,6 @@ STAGES, PARAMETERS, FOLLOWED = "cascade-stages", "cascade-parameters", "cascade-
 SIMULATE, PREDICT = "cascade-simulate", "cascade-predict"
 SAVE, DOWNLOAD = "cascade-save", "cascade-download"
 
-_COLUMNS = 4
 _SIMULATED_CELLS, _PREDICTED_CELLS = 200, 5_000
 
 
@@ -89,7 +88,7 @@ def layout(**query: Any) -> html.Div:
                 "Parameters of the cells left",
                 "A histogram that is narrower than the grey one is a parameter that the ranges "
                 "constrain. SD is that of the ln factor.",
-                height=grid_height(16, _COLUMNS),
+                height=grid_height(16, _columns(16)),
                 tools=dmc.Button(
                     "Download these cells", id=SAVE, variant="default", size="compact-xs"
                 ),
@@ -129,6 +128,10 @@ clientside_callback(
     Input(ANSWERED, "data"),
     State(ASKED, "data"),
 )
+
+
+def _columns(parameters: int) -> int:
+    return 3 if parameters in (5, 6, 9) else min(parameters, 4)
 
 
 def _extra_cells(revision: Any, ready: Any) -> ExtraCells | None:
@@ -171,7 +174,7 @@ def draw(asked: dict[str, Any]) -> tuple[Any, ...]:
     offer = " Widen a range, or sample more within the ranges: Simulate more or Predict more."
     followed = [name for name in asked["followed"] if name in data.parameters]
     summary = [_stats(stages, data.parameters, extra), few and warning(few + offer), notices(notes)]
-    grid = figures.parameter_histograms(cascade, stages, _COLUMNS)
+    grid = figures.parameter_histograms(cascade, stages, _columns(len(data.parameters)))
     steps = figures.stage_histograms(cascade, stages, followed or data.parameters[:1])
     if asked["dragging"]:  # the tables and the rows for downloads follow on release
         del grid["layout"]["meta"], steps["layout"]["meta"]
@@ -217,9 +220,9 @@ def follow(ready: Any, chosen: list[str]) -> tuple[Any, ...]:
     except InputError as error:
         raise PreventUpdate from error
     # The paper follows these two.
-    usual = [name for name in names if name.casefold() in ("gna", "gca")] or list(names[:2])
+    usual = sorted(names, key=lambda name: name.casefold() not in ("gna", "gca"))[:2]
     chosen = [name for name in chosen if name in names] or usual
-    heights = grid_height(len(names), _COLUMNS), grid_height(len(chosen), 1)
+    heights = grid_height(len(names), _columns(len(names))), grid_height(len(chosen), 1)
     return names, chosen, *map(graph_height, heights)
 
 

@@ -16,7 +16,7 @@ from backend.models.reading import uploaded_model
 from backend.records import from_plain, to_plain
 from backend.regression.measurements import read_number
 from components.alerts import error_alert
-from components.cell_source import DEFAULT_POPULATION
+from components.cell_source import DEFAULT_POPULATION, last_source, remember_source
 from components.frame import (
     action_bar,
     control_group,
@@ -41,7 +41,7 @@ RUN, GROW = "population-run", "population-grow"
 
 
 def layout(job: str | None = None, **_query: Any) -> html.Div:
-    opened = JOB.open(job, DEFAULT_POPULATION)
+    opened = JOB.open(job or last_source().job, DEFAULT_POPULATION)
     request = opened.request or DEFAULT_POPULATION
     form, study, problem = _form(request.study)
     entries, chosen = model.menu(study.cell.source)
@@ -194,6 +194,8 @@ def grow(_clicks: int, job: str | None) -> PopulationRequest:
 def show_size(job: str) -> int:
     return jobs().request(job).cells
 
+
+remember_source(Input(JOB.job, "data"))
 
 dash.register_page(
     __name__, path=KIND.route, name="Population", title="Population · ionsight", layout=layout

@@ -150,7 +150,10 @@ def _block_text(experiment: Experiment) -> str:
     return ", ".join(f"{name} {100 * share:g}%" for name, share in experiment.block.items())
 
 
-def _gist(experiment: Experiment) -> str:
+def _gist(listed: Listed, experiment: Experiment) -> str:
+    followed = any(other.start == experiment.name for other in listed.experiments)
+    if not listed.measured[experiment.name] and not followed:
+        return "off: nothing is measured"
     match experiment:
         case Pacing():
             words = f"{experiment.beats} × {experiment.bcl_ms:g} ms"
@@ -219,7 +222,10 @@ def _entry(listed: Listed, position: int, opened: bool) -> html.Details:
     return html.Details(
         [
             html.Summary(
-                [html.Strong(name), html.Span(_gist(experiment), id={"experiment-gist": name})]
+                [
+                    html.Strong(name),
+                    html.Span(_gist(listed, experiment), id={"experiment-gist": name}),
+                ]
             ),
             html.Div([fields, *wide], className="control-stack"),
         ],
@@ -262,9 +268,10 @@ def add_or_remove(preset: str | None, _clicks: list[int], *form: Any) -> tuple[A
 )
 def summarise(values: list[Any], shown: Any, ids: list[dict[str, str]]) -> list[str]:
     try:
-        return [_gist(one) for one in read(shown, ids, values).experiments]
+        listed = read(shown, ids, values)
     except InputError as error:  # half typed
         raise PreventUpdate from error
+    return [_gist(listed, one) for one in listed.experiments]
 
 
 def _with(listed: Listed, preset: Experiment) -> Listed:

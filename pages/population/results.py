@@ -25,7 +25,7 @@ JOB = JobWatcher("population", KIND)
 STATS, VOLTAGE, CALCIUM = "population-stats", "population-voltage", "population-calcium"
 EXPERIMENT, HISTOGRAMS = "population-shown-experiment", "population-histograms"
 FAILURES, LEGEND = "population-failures", "population-legend"
-SAVE, DOWNLOAD = "population-save", "population-download"
+SAVE, DOWNLOAD, DRAWN = "population-save", "population-download", "population-beats-drawn"
 
 _COLUMNS = 5
 
@@ -68,7 +68,7 @@ def cards() -> list[Any]:
             "factors like theirs.",
         ),
         table_card(LEGEND, "What the outputs are", "The definitions are ours, not the paper's."),
-        dcc.Download(DOWNLOAD),
+        html.Div([dcc.Download(DOWNLOAD), dcc.Store(DRAWN)], hidden=True),
     ]
 
 
@@ -110,14 +110,24 @@ def draw_outputs(request: PopulationRequest, cells: Population, job: str) -> tup
     Output(CALCIUM, "figure"),
     Output(EXPERIMENT, "data"),
     Output(EXPERIMENT, "value"),
+    Output(DRAWN, "data"),
     Input(EXPERIMENT, "value"),
+    State(JOB.revision, "data"),
+    State(DRAWN, "data"),
 )
-def draw_beats(_request: Any, cells: Population, chosen: str | None) -> tuple[Any, ...]:
+def draw_beats(
+    _request: Any, cells: Population, chosen: str | None, revision: Any, drawn: Any
+) -> tuple[Any, ...]:
     traced = {trace.experiment for trace in cells.traces}
     names = [one.name for one in cells.study.experiments or () if one.name in traced]
     shown = chosen if chosen in names else next(iter(names), None)
     traces = [trace for trace in cells.traces if trace.experiment == shown]
-    return figures.beat_plot(traces, "voltage"), figures.beat_plot(traces, "calcium"), names, shown
+    # Only the first batches bring traces, and these figures are the page's heaviest.
+    key = [revision["job"], shown, len(traces)]
+    if key == drawn:
+        raise PreventUpdate
+    beats = figures.beat_plot(traces, "voltage"), figures.beat_plot(traces, "calcium")
+    return *beats, names, shown, key
 
 
 @callback(

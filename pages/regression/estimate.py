@@ -98,7 +98,7 @@ def _inferred(cells: Cells, typed: Typed | None, method: Method, level: str) -> 
     if typed is None:
         raise PreventUpdate
     given = measurements(typed)
-    return infer(cells.data, given, method=method, level=float(level), emulator=cells.emulator)
+    return infer(cells.data, given, method=method, level=float(level))
 
 
 def _refit_request(cells: Cells, typed: Typed, start: Inference, steps: int) -> RefitRequest:

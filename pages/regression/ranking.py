@@ -55,9 +55,7 @@ def draw(ready: Any, typed: Typed | None) -> tuple[Any, ...]:
         if typed is None:
             raise PreventUpdate
         given = measurements(typed)
-        ranking = rank_experiments(
-            cells.data, given, errors=planned_errors(typed), emulator=cells.emulator
-        )
+        ranking = rank_experiments(cells.data, given, errors=planned_errors(typed))
     except InputError as error:
         blank, height = empty_figure("No ranking"), graph_height(120)
         return error_alert(error), blank, None, blank, height, None, blank, height

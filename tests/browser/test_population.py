@@ -61,7 +61,9 @@ def test_an_edited_study_runs_grows_and_reopens(page):
     page.get_by_role("button", name="Grow").click()
     expect(stat(page, re.compile("^Cells"))).to_have_text("128")
     pd.testing.assert_frame_equal(every_cell(page).head(64), first)
-    page.reload()
+    page.get_by_role("navigation").get_by_text("Cascade").click()
+    expect(page.locator(".job-summary").first).to_contain_text("128 cells of lr1991")
+    page.get_by_role("navigation").get_by_text("Population").click()
     expect(page.get_by_label("Cells", exact=True)).to_have_value("128")
     expect(page.locator(".experiment").last).to_contain_text("Gsi 40%")
 

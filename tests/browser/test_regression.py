@@ -41,8 +41,7 @@ def test_measurements_give_intervals_a_refit_and_the_next_experiment(page, acces
     page.get_by_role("button", name="Clear").click()
     expect(page.locator("#estimate-summary")).to_contain_text("at least one output")
 
-    type_in_grid(page, "measured-grid", "APD (ms)", "value", "500")
-    page.keyboard.press("Enter")
+    upload(page, "measured-upload", "cell.csv", "output;value;error\nAPD;500,5;2%\n")
     expect(stat(page, "In the population?")).to_have_text("Outside")
     type_in_grid(page, "measured-grid", "APD (ms)", "value", "270")
     type_in_grid(page, "measured-grid", "dVdtmax (mV/ms)", "error", "1%")

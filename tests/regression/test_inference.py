@@ -9,7 +9,6 @@ from backend.cells.study import Study
 from backend.errors import InputError
 from backend.records import from_plain
 from backend.regression.dataset import from_scale
-from backend.regression.emulator import fit_emulator
 from backend.regression.inverse import infer
 from backend.regression.measurements import Measurement, expected_errors
 from backend.regression.ranking import rank_experiments
@@ -77,11 +76,10 @@ def test_intervals_cover_noisy_cells_from_outside_the_training_set(reference_cel
         training = replace(
             data, factors=data.factors[used], values=data.values[used], rows=data.rows[used]
         )
-        emulator = fit_emulator(training)
         for factors, y in zip(data.factors[~used], data.y[~used], strict=True):
             noisy = from_scale(rng.normal(y, errors), data.outputs)
             measured = [Measurement(*pair) for pair in zip(data.output_names, noisy, strict=True)]
-            found = infer(training, measured, method=method, emulator=emulator)
+            found = infer(training, measured, method=method)
             covered += [
                 e.low < truth < e.high for e, truth in zip(found.estimates, factors, strict=True)
             ]
