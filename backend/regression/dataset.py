@@ -202,6 +202,12 @@ def _require_positive(parameters: Sequence[str], factors: Array, rows: Array) ->
 
 
 def _varying(kind: str, names: Sequence[str], columns: Array, notes: list[str]) -> Array:
+    sizes = np.maximum(columns.max(axis=0), -columns.min(axis=0))
+    for at in np.flatnonzero((sizes > 1e100) | ((sizes > 0) & (sizes < 1e-100))).tolist():
+        raise InputError(
+            f"The values of {names[at]} reach {sizes[at]:.3g}, whose square cannot be summed. "
+            "Check them, or give them in another unit."
+        )
     # Relative, so that a constant which differs only by rounding counts as one.
     varies = np.ptp(columns, axis=0) > 1e-12 * np.abs(columns[0])
     if not varies.any():

@@ -117,7 +117,7 @@ def _print(result: Inference, ranking: Ranking) -> None:
     )
     if ranking.additions:
         options.print_table(
-            f"Next experiment ({ranking.measured.explained:.0%} of variance explained so far)",
+            f"Next experiment ({ranking.measured.explained:.0%} explained so far)",
             ["Experiment", "Explained", "Gain", "Helps most"],
             [
                 [plan.experiment, f"{plan.explained:.0%}", f"{plan.gain:+.1%}", plan.best_for]

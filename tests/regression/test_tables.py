@@ -91,6 +91,7 @@ def test_unfamiliar_columns_need_their_parameters_named(run, frame):
     [
         (lambda frame: frame.head(4), [], "There are 4 usable cells, but regression between"),
         (lambda frame: frame.assign(status="no_dome:base"), [], "Only 0 of 60 cells are usable"),
+        (lambda frame: frame.assign(APD=frame.APD * 1e200), [], "The values of APD reach"),
         (lambda frame: frame.assign(GNa=1, GK=1), [], "No parameter varies"),
         (lambda frame: frame.assign(GK=frame.GK - 1), [], "The parameter GK is -"),
         (lambda frame: frame.assign(APD=["long", *frame.APD[1:]]), [], "'long' in column 'APD'"),
