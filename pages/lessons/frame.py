@@ -1,5 +1,6 @@
 """The page that every lesson is shown in. One set of callbacks serves them all."""
 
+import re
 from typing import Any
 
 import dash_mantine_components as dmc
@@ -41,6 +42,7 @@ _MOST_MARKS = 6
 _NARROW_PIXELS = 700
 _USUAL_SCREEN = (1280, 720)  # which the heights of the cards suit
 _PROJECTED_STRETCH = 1.1
+_BEFORE_UNIT = re.compile(r"(?<=\d) (?=(s|ms|mV|nA|nat|µM|mM|Hz)\b)")
 _WAITING = "Computing…"
 # It follows jobs of any kind here: a watcher needs its own kind only to start one.
 _JOB = JobWatcher("lesson", score.KIND, in_address=False)
@@ -67,7 +69,7 @@ def layout(lesson: Lesson, /, **query: Any) -> html.Div:
         card_grid([*lesson.exercise(), *(_card(*entry) for entry in enumerate(lesson.cards))]),
     ]
     body = [
-        html.Div([html.P(paragraph) for paragraph in lesson.text], className="lesson-text"),
+        html.Div([_paragraph(text) for text in lesson.text], className="lesson-text"),
         html.Div(results, id=_RESULTS, className="results"),
         _afterword(lesson),
     ]
@@ -136,9 +138,9 @@ def _card(place: int, card: Card) -> html.Section:
 
 
 def _afterword(lesson: Lesson) -> html.Div:
-    answer = html.Details([html.Summary("Show the answer"), html.P(lesson.answer)])
-    question = [html.H2("Question"), html.P(lesson.question), answer]
-    published = [html.H2("Beside the paper"), html.P(lesson.published)]
+    answer = html.Details([html.Summary("Show the answer"), _paragraph(lesson.answer)])
+    question = [html.H2("Question"), _paragraph(lesson.question), answer]
+    published = [html.H2("Beside the paper"), _paragraph(lesson.published)]
     return html.Div(
         [
             html.Section(question, className="lesson-question"),
@@ -149,6 +151,10 @@ def _afterword(lesson: Lesson) -> html.Div:
         ],
         className="lesson-afterword",
     )
+
+
+def _paragraph(text: str) -> html.P:
+    return html.P(_BEFORE_UNIT.sub("\N{NO-BREAK SPACE}", text))
 
 
 def _settings(lesson: Lesson, values: list[Any]) -> dict[str, Any]:
@@ -195,7 +201,7 @@ def _draw(
         raise PreventUpdate
     try:
         view = drawn(lesson, _settings(lesson, values), screen[0] < _NARROW_PIXELS)
-        finding: Any = view.finding or _WAITING
+        finding: Any = _paragraph(view.finding or _WAITING)
     except InputError as error:
         view, finding = View(), error_alert(error)
     if view.job:
@@ -206,17 +212,21 @@ def _draw(
     )
     blank = empty_figure(_WAITING if view.is_waiting else "")
     figures = [view.shown.get(card, blank) for card in plots]
-    heights = [view.heights.get(card, card.height or 0) for card in plots]
     room = min(pixels / usual for pixels, usual in zip(screen, _USUAL_SCREEN, strict=True))
     stretch = max(min(room, SCALE), _PROJECTED_STRETCH if is_projected else 1)
     return (
         list(map(enlarged, figures)) if is_projected else figures,
-        [graph_height(round(height * stretch)) for height in heights],
+        [_size(view, card, stretch) for card in plots],
         [view.shown.get(card) for card in tables],
         finding,
         "waiting" if view.is_waiting else "complete",
         {"asked": asked, "awaited": view.job if view.is_waiting else None},
     )
+
+
+def _size(view: View, card: Card, stretch: float) -> dict[str, str]:
+    size = graph_height(round(stretch * view.heights.get(card, card.height or 0)))
+    return size | {"minWidth": f"{card.least_width * view.is_narrow}px"}
 
 
 def _has_news(lesson: Lesson, awaited: str | None) -> bool:

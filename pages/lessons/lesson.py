@@ -45,17 +45,23 @@ def _label(value: object) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Card:
-    """The place of one figure or, with no height, of one table."""
+    """The place of one figure or, with no height, of one table.
+
+    Attributes:
+        least_width: In pixels, for a figure too crowded for a phone, where it then scrolls.
+    """
 
     title: str
     how_to_read: str
     height: int | None = None
     span: int = 12
+    least_width: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Lesson:
-    """
+    """A lesson's words and its drawing.
+
     Attributes:
         slug: The end of its address.
         source: The figure or table that it rebuilds.

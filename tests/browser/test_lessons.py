@@ -64,6 +64,7 @@ def test_the_projector_enlarges_type_and_stays_on_for_the_next_lesson(page, acce
     page.get_by_role("switch", name="Projector").click()
     expect(tick).to_have_css("font-size", "15.4px")
     expect(page.locator("#lesson-finding")).to_have_css("font-size", "21px")
+    assert page.locator("#lesson-results").bounding_box()["width"] > 1200
     assert not accessibility_faults()
     page.get_by_role("link", name="Next").click()
     expect(page.locator("#lesson-finding")).to_contain_text("channels are open")

@@ -15,6 +15,7 @@ STEPS = Card(
     "Step by step",
     "Each column adds a range. A histogram narrower than the grey one is constrained.",
     height=grid_height(3, 1),
+    least_width=520,
 )
 STAGES = Card("The ranges", "In ms and mV, around the cell that the regression fits best.")
 

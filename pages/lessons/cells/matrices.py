@@ -10,9 +10,16 @@ from pages.lessons.lesson import Card, Lesson, slider
 from pages.lessons.view import View
 
 X = Card("X: parameters", "A row for each cell, drawn at random.", height=270, span=5)
-Y = Card("Y: outputs", "The same cells, simulated.", height=270, span=7)
-B = Card("B: the link", "Y ≈ X·B. Red raises an output, and blue lowers it.", height=380)
-FIT = Card("How well X·B gives Y", "R² is 1 for a perfect fit. The line marks 0.9.", height=280)
+Y = Card("Y: outputs", "The same cells, simulated.", height=270, span=7, least_width=640)
+B = Card(
+    "B: the link", "Y ≈ X·B. Red raises an output, and blue lowers it.", height=380, least_width=640
+)
+FIT = Card(
+    "How well X·B gives Y",
+    "R² is 1 for a perfect fit. The line marks 0.9.",
+    height=280,
+    least_width=640,
+)
 
 
 def draw(view: View, cells: int) -> None:

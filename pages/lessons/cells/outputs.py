@@ -12,7 +12,7 @@ from pages.lessons.view import View, job_link
 from tasks.kinds import population
 
 _CONDITIONS = {
-    "base": "after 30 beats at 1\N{NO-BREAK SPACE}Hz",
+    "base": "after 30 beats at 1 Hz",
     "hypo": "after 10 beats in 3 mM potassium",
     "hyper": "after 10 beats in 8 mM potassium",
     "threshold": "found by bisection",

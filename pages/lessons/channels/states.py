@@ -8,7 +8,7 @@ from tasks.saved import designer_link
 
 STATES = Card(
     "Voltage, states and current",
-    "The four shares add up to 1, and only the open channels conduct. Drag to zoom.",
+    "The four shares add up to 1, and only the open channels conduct.",
     height=430,
 )
 
