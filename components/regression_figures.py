@@ -209,4 +209,4 @@ def _guide(x: Sequence[float], y: Sequence[float]) -> Trace:
 
 
 def _slant(names: Sequence[str]) -> dict[str, Any]:
-    return {"tickangle": -55} if len(names) * max(map(len, names)) > 100 else {"tickangle": 0}
+    return {"tickangle": -55} if len(names) * max(map(len, names)) > 90 else {"tickangle": 0}
