@@ -1,5 +1,6 @@
 """Run the named suites, or all, and print a Markdown table for each. A missed target exits 1."""
 
+import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -17,6 +18,7 @@ def _row(found: Measurement) -> str:
 
 
 def main() -> int:
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # commands start from bytecode, as users' do
     missed = False
     for name in sys.argv[1:] or [module.name for module in pkgutil.iter_modules(suites.__path__)]:
         print(f"\n### {name}\n\n| Measurement | Result | Target | Detail |\n|---|---|---|---|")

@@ -7,7 +7,7 @@ import sys
 import time
 import urllib.parse
 import urllib.request
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import psutil
 
@@ -39,6 +39,16 @@ def logged_in(url, password):
     client = web_client()
     client.open(f"{url}/login", urllib.parse.urlencode({"password": password}).encode()).close()
     return client
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    executable = program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable, args=quiet)
 
 
 def has_ended(process):

@@ -3,10 +3,9 @@
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.processes import Server
-from tests.support import program
+from tests.processes import Server, chromium
 
 WAIT_MS = 90_000
 expect.set_options(timeout=WAIT_MS)
@@ -20,10 +19,8 @@ def server(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def browser():
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-    executable = program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable, args=quiet)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
