@@ -34,6 +34,9 @@ class _BytesOnly(diskcache.Disk):
     def get(self, key: str, raw: bool) -> str:
         return key
 
+    def remove(self, file_path: str) -> None:
+        """No value is a file, whatever path a row of a restored backup names."""
+
 
 class Store:
     """Bytes by key. Keys written under one tag are deleted together."""

@@ -1,7 +1,12 @@
 """CVODE, through scikit-sundae, on the same equations: slower, but an independent method."""
 
 import math
+import os
+import sys
+import threading
 from collections.abc import Callable
+from contextlib import redirect_stdout
+from typing import Any
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -16,6 +21,26 @@ from backend.engine.kernels import kernel
 from backend.engine.pulses import Outcome, PulsedSystem, Tolerance, Train, stack_samples
 from backend.records import Array
 
+# SUNDIALS itself writes its warnings to standard output, from C, unless told otherwise.
+os.environ.setdefault("SUNLOGGER_WARNING_FILENAME", os.devnull)
+_solving = threading.Lock()
+
+
+class _OtherThreadsOnly:
+    """Standard output, less the failures that scikit-sundae prints: they would spoil JSON."""
+
+    def __init__(self) -> None:
+        self._output, self._muted = sys.stdout, threading.get_ident()
+
+    def write(self, text: str) -> int:
+        return len(text) if threading.get_ident() == self._muted else self._output.write(text)
+
+    def flush(self) -> None:
+        self._output.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._output, name)
+
 
 class CvodeIntegrator:
     def __init__(self, system: PulsedSystem) -> None:
@@ -28,7 +53,9 @@ class CvodeIntegrator:
             for row, (state, given) in enumerate(zip(states, inputs, strict=True))
         ]
         for task in tasks:
-            task.run(tolerance)
+            # It holds the interpreter lock for most of its time, so taking turns costs nothing.
+            with _solving, redirect_stdout(_OtherThreadsOnly()):
+                task.run(tolerance)
         channels = 1 + len(self._system.watched)
         return Outcome(
             np.reshape([task.state for task in tasks], states.shape),

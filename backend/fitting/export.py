@@ -1,24 +1,23 @@
 """Write a channel's model file again, with the channel's values of its constants."""
 
 import re
-import warnings
 from collections.abc import Iterator
-
-import myokit
-from myokit.formats.cellml import v2 as cellml
 
 from backend.errors import InputError
 from backend.models.channels import Channel
 from backend.models.model import Token
+from backend.models.myokit_loading import myokit, without_warnings
 from backend.models.parsing import parse_myokit
 from backend.models.reading import model_text
 
 
 def model_file(channel: Channel, suffix: str, description: str) -> bytes:
     """As Myokit's .mmt or as CellML 2.0."""
+    from myokit.formats.cellml import v2 as cellml
+
     if suffix.lower() not in (".mmt", ".cellml"):
         raise InputError(f"A model is written as .mmt or .cellml, not as '{suffix}'.")
-    with warnings.catch_warnings(action="ignore"):  # such as units that Myokit has to guess
+    with without_warnings():  # such as units that Myokit has to guess
         source = channel.choice.source
         model, _ = parse_myokit(source.name, model_text(source))
         named = _name_numbers(model, channel)

@@ -1,5 +1,6 @@
 """What dispatchers and workers keep in Redis, and how Celery is set up on it."""
 
+import ssl
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -54,11 +55,16 @@ class Broker:
                 "The broker's URL must look like redis://:PASSWORD@HOST:6379/0, with any "
                 "punctuation in the password percent-encoded."
             ) from None
-        self._url = url
+        self._url, self._is_encrypted = url, parts.scheme == "rediss"
 
     def celery(self) -> Celery:
         app = Celery("ionsight", broker=self._url, set_as_current=False)
         app.conf.update(
+            # These outrank a CELERY_BROKER_URL that is set for some other program.
+            broker_read_url=self._url,
+            broker_write_url=self._url,
+            # Left alone, Celery accepts any certificate.
+            broker_use_ssl=self._is_encrypted and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
             accept_content=["json"],
             task_serializer="json",
             task_ignore_result=True,

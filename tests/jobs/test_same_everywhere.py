@@ -2,11 +2,13 @@
 
 import sys
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
 from msgspec.structs import replace
 
 from backend.cells.planning import plain_pacing
+from backend.cells.population import draw_scales, simulate
 from backend.cells.study import CellChoice, PopulationRequest, Study
 from backend.fitting.example import example_request
 from backend.information.scores import ScoreRequest, ScoreSettings
@@ -14,9 +16,18 @@ from backend.models.choice import ChannelChoice, ModelSource
 from backend.models.reading import model_text
 from backend.protocols.library import library_protocol
 from backend.records import from_json, to_json
+from backend.regression.cascade import paper_ranges
+from backend.regression.inverse import infer
+from backend.regression.measurements import Measurement
+from backend.regression.refit import refit_request
+from backend.regression.resampling import resampling_request
+from backend.regression.sources import population_dataset
+from backend.search.check import CheckRequest
+from backend.search.durations import CurveRequest
 from backend.search.requests import Constraints, SearchRequest
 from tasks.direct import run_job
-from tasks.kinds import kind_named
+from tasks.kinds import kind_named, kind_names
+from tasks.kinds.sweep import SweepRequest
 from tasks.repeat import difference
 from tasks.service import opened
 from tests.processes import Redis, Worker
@@ -49,13 +60,42 @@ def population_of_an_upload():
     return "population", PopulationRequest(study, cells=150, seed=5)
 
 
+@cache
+def study_and_cells():
+    study = population_of_an_upload()[1].study
+    return study, population_dataset(simulate(study, draw_scales(study, 0, 0, 128)))
+
+
+def refit():
+    study, data = study_and_cells()
+    measured = tuple(map(Measurement, data.output_names, data.values[0].tolist()))
+    return "refit", refit_request(data, study, measured, infer(data, measured, method="linear"))
+
+
+def resampling():
+    study, data = study_and_cells()
+    ranges = paper_ranges(data, ["APD", "Vpeak"], 12)
+    return "resampling", resampling_request(data, study, ranges, cells=20, seed=5)
+
+
+QUICK = ScoreSettings(samples=128, seed=5)
+PR7 = library_protocol("pr7")
 JOBS = {
     "paper": lambda: score_of_an_upload("paper"),
     "precision": lambda: score_of_an_upload("precision"),
     "population": population_of_an_upload,
     "search": lambda: ("search", SearchRequest(Constraints(500), restarts=2)),
     "fit": lambda: ("fit", example_request()),
+    "check": lambda: ("check", CheckRequest((PR7,), QUICK, cells=4)),
+    "shortest": lambda: ("shortest", CurveRequest(Constraints(500), 0.3, (), QUICK, restarts=1)),
+    "sweep": lambda: ("sweep", SweepRequest(PR7, "Holding (mV)", (-90.0, -70.0), QUICK)),
+    "refit": refit,
+    "resampling": resampling,
 }
+
+
+def test_every_kind_of_job_is_compared():
+    assert {make()[0] for make in JOBS.values()} >= set(kind_names()) - {"toy"}
 
 
 @pytest.fixture(scope="module")

@@ -52,7 +52,7 @@ def read_mmt(name: str, file_name: str, data: bytes, _answers: Answers) -> Proto
 
 def _events(file_name: str, rows: list[tuple[int, str]]) -> list[Any]:
     """Myokit's time grows with the square of the rows, so it gets them in batches."""
-    import myokit
+    from backend.models.myokit_loading import myokit
 
     events: list[myokit.ProtocolEvent] = []
     for first in range(0, len(rows), _BATCH_ROWS):
