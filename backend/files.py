@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import shutil
+import stat
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -21,8 +22,11 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
     """A file's content as stored. `unpack` opens it if it is compressed."""
     try:
         with Path(path).open("rb") as file:
-            _require_size(os.fstat(file.fileno()).st_size, str(path))
-            data = file.read(limits.UPLOAD_BYTES + 1)  # a pipe or a device reports no size
+            status = os.fstat(file.fileno())
+            _require_size(status.st_size, str(path))
+            # Reading reserves all that is asked for; but a pipe or a device reports no size.
+            size = status.st_size if stat.S_ISREG(status.st_mode) else limits.UPLOAD_BYTES + 1
+            data = file.read(size)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     _require_size(len(data), str(path))

@@ -8,6 +8,8 @@ PROTOCOL_SAMPLES = 10_000_000
 PROTOCOL_DURATION_MS = 3_600_000
 RUN_CELLS = 1_000_000
 MODEL_STATES = 500
+MODEL_VARIABLES = 10_000
+MODEL_BYTES = 5_000_000
 VOLTAGE_MV = 500
 USUAL_VOLTAGES_MV = (-120, 60)
 
@@ -15,4 +17,9 @@ USUAL_VOLTAGES_MV = (-120, 60)
 def require_at_most(amount: float, limit: int, subject: str, unit: str) -> None:
     """Refuse with, say, "The model has 600 states; the limit is 500."."""
     if not amount <= limit:
-        raise InputError(f"{subject} has {amount:,.10g} {unit}; the limit is {limit:,}.")
+        raise InputError(f"{subject} has {shown(amount)} {unit}; the limit is {limit:,}.")
+
+
+def shown(number: float) -> str:
+    """For a message. A typed integer may be too large to become a float."""
+    return f"{number:,}" if isinstance(number, int) else f"{number:,.10g}"

@@ -15,7 +15,10 @@ from tasks.status import timestamp
 
 FORMAT = 1
 _MANIFEST, _REQUEST, _RESULT = "run.json", "request.json", "result.json"
-_LARGEST_MEMBER_BYTES = 20 * limits.UPLOAD_BYTES  # room for the result of the largest population
+
+
+class _Stamp(msgspec.Struct):
+    format: int
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,9 +44,11 @@ class Bundle:
         file = io.BytesIO()
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr(_MANIFEST, msgspec.json.format(msgspec.json.encode(self.manifest)))
-            archive.writestr(_REQUEST, self.request)
-            if self.result is not None:
-                archive.writestr(_RESULT, self.result)
+            for name, content in {_REQUEST: self.request, _RESULT: self.result}.items():
+                if content is not None:
+                    # The largest results exceed what may be unpacked, so they are not compressed.
+                    is_large = len(content) > limits.UPLOAD_BYTES
+                    archive.writestr(name, content, zipfile.ZIP_STORED if is_large else None)
         return file.getvalue()
 
 
@@ -63,16 +68,15 @@ def bundle_of(jobs: Jobs, job_id: str) -> Bundle:
 
 
 def read_bundle(path: Path) -> Bundle:
-    content = io.BytesIO(path.read_bytes())
+    file = path.open("rb")
     try:
-        with zipfile.ZipFile(content) as archive:
-            for member in archive.infolist():
-                limits.require_at_most(member.file_size, _LARGEST_MEMBER_BYTES, path.name, "bytes")
-            text = archive.read(_MANIFEST)
-            if msgspec.json.decode(text)["format"] > FORMAT:
+        with file, zipfile.ZipFile(file) as archive:
+            text = _unpacked(archive, _MANIFEST, path)
+            if msgspec.json.decode(text, type=_Stamp).format > FORMAT:
                 raise InputError(f"{path.name} was made by a newer ionsight. Upgrade to rerun it.")
-            result = archive.read(_RESULT) if _RESULT in archive.namelist() else None
-            return Bundle(msgspec.json.decode(text, type=Manifest), archive.read(_REQUEST), result)
+            request = _unpacked(archive, _REQUEST, path)
+            result = _unpacked(archive, _RESULT, path) if _RESULT in archive.namelist() else None
+            return Bundle(msgspec.json.decode(text, type=Manifest), request, result)
     except InputError:
         raise
     except Exception:  # zipfile has a dozen ways to say so
@@ -80,6 +84,18 @@ def read_bundle(path: Path) -> Bundle:
             f"{path.name} is not a run's bundle, or is damaged. Download it from the Runs page, "
             "and leave it zipped."
         ) from None
+
+
+def _unpacked(archive: zipfile.ZipFile, name: str, path: Path) -> bytes:
+    member = archive.getinfo(name)
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError  # zipfile unpacks the other kinds with no bound
+    if member.file_size > max(limits.UPLOAD_BYTES, path.stat().st_size):
+        raise InputError(
+            f"{path.name} unpacks to more than the limit of {limits.UPLOAD_BYTES:,} bytes."
+        )
+    with archive.open(member) as content:
+        return content.read(member.file_size)  # with no size, a false one would bound nothing
 
 
 def _seed(request: Any) -> int | None:

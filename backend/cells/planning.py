@@ -1,6 +1,5 @@
 """Fill in a study's defaults, and refuse one that cannot be carried out."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -220,9 +219,10 @@ def _outputs(study: Study, available: Sequence[Output], recipe: Recipe) -> tuple
 
 
 def _require_within(value: float, low: float, high: float, subject: str, unit: str = "") -> None:
-    if math.isnan(value) or not low <= value <= high:
+    if not low <= value <= high:
         raise InputError(
-            f"{subject} is {value:,.10g}{unit}; it must be from {low:,.10g} to {high:,.10g}{unit}."
+            f"{subject} is {limits.shown(value)}{unit}; "
+            f"it must be from {low:,.10g} to {high:,.10g}{unit}."
         )
 
 

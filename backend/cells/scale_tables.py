@@ -11,7 +11,8 @@ from backend.errors import InputError
 from backend.records import Array
 from backend.tables import Column, Table
 
-_ROW_LABELS = {"", "cell", "id", "index", "row", "n", "#", STATUS}
+_ROW_LABELS = {"", "cell", "id", "index", "row", "n", "#", "unnamed: 0", STATUS}
+_NO_UNITS = {"", "-", "1", "x", "×", "fold", "factor", "scale", "scale factor", "relative", "ratio"}
 
 
 def scale_factors(
@@ -24,14 +25,16 @@ def scale_factors(
     """
     if not table.has_headings:
         raise InputError(f"{table.file_name} needs a first row that names each column's parameter.")
+    table.refuse_summary_row()
     found: dict[str, Column] = {}
     if vary is not None:
         for name in vary:
             constant = model.constant(name)
             found[constant.name] = table.require(name, constant.name, constant.variable)
     else:
+        conductances = {table.find(name): name for name in reversed(model.conductances)}
         for column in table.columns:
-            parameter = _parameter(column, table, model)
+            parameter = conductances.get(column) or _parameter(column, table, model)
             if parameter and found.setdefault(parameter, column) is not column:
                 raise InputError(f"{table.file_name} has two columns for {parameter}.")
     if not found:
@@ -39,13 +42,22 @@ def scale_factors(
             f"No column of {table.file_name} names a parameter of the model, "
             f"such as {', '.join(model.conductances)}."
         )
-    return tuple(found), np.column_stack([column.numbers() for column in found.values()])
+    return tuple(found), np.column_stack([_factors(c, table) for c in found.values()])
+
+
+def _factors(column: Column, table: Table) -> Array:
+    unit = (column.unit or "").lower()
+    if unit in ("%", "percent"):
+        return column.numbers() / 100
+    if unit not in _NO_UNITS:
+        raise InputError(
+            f"The column '{column.heading}' of {table.file_name} is in {column.unit}, but a scale "
+            "factor has no unit: 1 is the model's own value."
+        )
+    return column.numbers()
 
 
 def _parameter(column: Column, table: Table, model: CellModel) -> str | None:
-    for name in model.conductances:
-        if table.find(name) is column:
-            return name
     lower = column.name.lower()
     quantities = {output.quantity.lower() for output in standard_outputs().values()}
     if lower in _ROW_LABELS or column.name in standard_outputs():

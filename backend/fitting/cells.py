@@ -63,8 +63,10 @@ def _check_settings(settings: FitSettings) -> None:
         ramps.reversal_constant(channel, 0.0)
     if settings.blank_ms is not None and not 0 <= settings.blank_ms < math.inf:
         raise InputError(f"The blanking time must be 0 ms or more, not {settings.blank_ms:g}.")
-    if settings.capacitance_pF is not None and not 0 < settings.capacitance_pF < math.inf:
-        raise InputError(f"The capacitance must be above 0 pF, not {settings.capacitance_pF:g}.")
+    if settings.capacitance_pF is not None and not 1e-3 <= settings.capacitance_pF <= 1e7:
+        raise InputError(
+            f"The capacitance must be from 0.001 to 10,000,000 pF, not {settings.capacitance_pF:g}."
+        )
     if settings.seed < 0:
         raise InputError(f"The seed must be 0 or more, not {settings.seed}.")
 

@@ -4,18 +4,21 @@ import graphlib
 import io
 import math
 import re
-import warnings
 from collections.abc import Iterator
-
-import myokit
-import myokit.formats.cellml
 
 from backend import limits
 from backend.errors import InputError
 from backend.models.model import Model, Pulse, Token, Unit, Variable
+from backend.models.myokit_loading import myokit, without_warnings
 
 # Myokit would print this unit as its equal, mS/uF.
 myokit.Unit.register_preferred_representation("1/ms", myokit.parse_unit("1/ms"))
+
+# Myokit's time grows with the square of the variables, so they are counted in the text first.
+_MMT_STATE = re.compile(r"^\w+\.\w+[ \t]*=", re.MULTILINE)
+_MMT_VARIABLE = re.compile(r"^[ \t]*(?:\w+|dot\(\w+\))[ \t]*=", re.MULTILINE)
+_CELLML_STATE = re.compile(r"\beq\s*/>\s*<(?:\w+:)?apply>\s*<(?:\w+:)?diff\b")
+_CELLML_VARIABLE = re.compile(r"<(?:\w+:)?variable\s")
 
 _OPERATIONS = {
     myokit.PrefixPlus: "same",
@@ -37,14 +40,16 @@ def parse_myokit(file_name: str, text: str) -> tuple[myokit.Model, myokit.Protoc
     if text.lstrip().startswith("<"):
         if "<!DOCTYPE" in text or "<!ENTITY" in text:
             raise InputError(f"{file_name} has a DOCTYPE, which CellML does not need: remove it.")
+        from myokit.formats.cellml import CellMLImporter
+
+        _check_size(len(_CELLML_STATE.findall(text)), len(_CELLML_VARIABLE.findall(text)))
         # The text is already decoded, so the declaration's encoding no longer applies.
         xml = re.sub(r"^\s*<\?xml[^>]*>", "", text).encode()
-        return myokit.formats.cellml.CellMLImporter().model(_Named(xml, file_name)), None
+        return CellMLImporter().model(_Named(xml, file_name)), None
     if "[[model]]" not in text:
         raise InputError(f"{file_name} holds no model: it is not CellML, and has no [[model]].")
-    # Myokit's time grows faster than the file, so count the initial values first.
     header = re.split(r"^\[\w", text, maxsplit=1, flags=re.MULTILINE)[0]
-    _check_states(len(re.findall(r"^\w+\.\w+[ \t]*=", header, flags=re.MULTILINE)))
+    _check_size(len(_MMT_STATE.findall(header)), len(_MMT_VARIABLE.findall(text)))
     model, protocol, _script = myokit.parse(text)
     return model, protocol
 
@@ -62,7 +67,7 @@ class _Named(io.BytesIO):
 
 def parse_model(file_name: str, text: str) -> Model:
     try:
-        with warnings.catch_warnings(action="ignore"):  # such as units that Myokit cannot convert
+        with without_warnings():  # such as units that Myokit cannot convert
             return _translate(file_name, *parse_myokit(file_name, text))
     except InputError:
         raise
@@ -73,12 +78,13 @@ def parse_model(file_name: str, text: str) -> Model:
         raise InputError(f"{file_name} is not a valid model. {reason}.") from None
 
 
-def _check_states(count: int) -> None:
-    limits.require_at_most(count, limits.MODEL_STATES, "The model", "states")
+def _check_size(states: int, variables: int) -> None:
+    limits.require_at_most(states, limits.MODEL_STATES, "The model", "states")
+    limits.require_at_most(variables, limits.MODEL_VARIABLES, "The model", "variables")
 
 
 def _translate(file_name: str, model: myokit.Model, protocol: myokit.Protocol | None) -> Model:
-    _check_states(model.count_states())
+    _check_size(model.count_states(), model.count_variables(deep=True))
     variables = {v.qname(): _variable(v) for v in model.variables(deep=True, sort=True)}
     needs = {
         name: [

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from backend import limits
 from backend.cache import cached, fingerprint
 from backend.errors import unknown_name
 from backend.files import read_bytes, to_text, unpack
@@ -30,6 +31,7 @@ def model_source(name_or_path: str | Path) -> ModelSource:
 
 def uploaded_model(file_name: str, data: bytes) -> ModelSource:
     name, content = unpack(file_name, data)
+    limits.require_at_most(len(content), limits.MODEL_BYTES, f"The model {name}", "bytes")
     return ModelSource(name, to_text(content))
 
 

@@ -26,15 +26,17 @@ class Body:
     layout: Layout
     first_line: int
 
-    def values(self, most_rows: int) -> Array:
+    def values(self, lines: int, most_rows: int) -> Array:
         """[column, row] values: NaN for an empty cell, infinite for text."""
-        values = np.empty((len(self.layout.headings), most_rows))
+        values = np.empty((len(self.layout.headings), min(lines, most_rows)))
         count, is_worded = 0, np.zeros(len(values), bool)
         for first_line, block in self._blocks():
             part = self._full_grid(block, is_worded)
             if part is None:
                 part = self._any_cells(first_line, block)
                 is_worded |= np.isinf(part).any(axis=1)
+            if count + part.shape[1] > most_rows:
+                raise InputError(f"{self.file_name} has more than the limit of {most_rows:,} rows.")
             values[:, count : count + part.shape[1]] = part
             count += part.shape[1]
         return values[:, :count]

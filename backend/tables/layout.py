@@ -20,6 +20,7 @@ _DELIMITERS = ("\t", ";", "|", ",", None)
 _SPACED_CELL = re.compile(r'"([^"]*)"|((?:^[#%] +)?\S+(?: [(\[]\S{0,20}[)\]])?)')
 # Not every "#": a spreadsheet's errors, such as #REF!, are cells.
 _REMARK = re.compile(r"\s*(?:#(?![A-Z][A-Z/0]+[!?]?(?:\W|$))|```|% )")
+_NO_HEADING = re.compile(r"\s*(?:[-+]?[\d.,]+ ?%|#[A-Z][A-Z/0]+[!?]?)\s*")
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,8 @@ def _find_headings(rows: list[list[str]]) -> tuple[tuple[str, ...], int]:
     first = next((index for index, row in enumerate(rows) if is_data(row)), rows.index(data[0]))
     worded = [index for index in range(first) if 1 not in votes(rows[index])]
     named = [index for index in worded if not _is_units(rows[index])] or worded
+    # A first row of data can be all text too, but a heading is no percentage or failed formula.
+    named = [index for index in named if not any(map(_NO_HEADING.fullmatch, rows[index]))] or named
     best = max(reversed(named), key=lambda index: votes(rows[index]).count(-1), default=None)
     if best is None or (width > 1 and sum(map(bool, _headings_of(rows[best]))) < 2):
         # No headings. A row with a flaw in it is still data, and must not pass for a title.

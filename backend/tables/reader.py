@@ -18,11 +18,17 @@ _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def load_table(path: str | os.PathLike[str], answers: Answers | None = None) -> Table:
-    return read_table(Path(path).name, files.read_bytes(path), answers)
+    """A file with a row for each cell, or for each measurement."""
+    return read_table(Path(path).name, files.read_bytes(path), answers, most_rows=limits.RUN_CELLS)
 
 
 def read_table(
-    file_name: str, data: bytes | str, answers: Answers | None = None, *, first_line: int = 1
+    file_name: str,
+    data: bytes | str,
+    answers: Answers | None = None,
+    *,
+    first_line: int = 1,
+    most_rows: int = limits.PROTOCOL_SAMPLES,
 ) -> Table:
     """Read a file's bytes, gzipped or not, or pasted text. Raises Question if it is ambiguous.
 
@@ -43,7 +49,7 @@ def read_table(
     lines = text.count("\n", layout.start)
     limits.require_at_most(lines * len(layout.headings), _MOST_CELLS, file_name, "cells")
     body = Body(file_name, text, layout, first_line)
-    values = body.values(lines)
+    values = body.values(lines, most_rows)
     if not values.size:
         raise InputError(f"{file_name} has no rows of data.")
     columns = (

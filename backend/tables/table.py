@@ -1,5 +1,6 @@
 """A table that has been read: columns to find by name, and their numbers or texts."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -12,6 +13,7 @@ from backend.tables.headings import comparable
 
 _SHOWN_CHARACTERS = 40
 _SHOWN_HEADINGS = 12
+_SUMMARY = re.compile(r"(?i)(total|sum|mean|average|avg|median|sd|std|stdev|sem|min|max)s?[.:]?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +89,15 @@ class Table:
         if column is None:
             raise InputError(f"{self.file_name} has no column '{names[0]}'. {self.describe()}")
         return column
+
+    def refuse_summary_row(self) -> None:
+        """A last row labelled "Mean" or "Total" must not pass for one more cell."""
+        labels = self.columns[0]
+        if np.isinf(labels._values[-1]) and _SUMMARY.fullmatch(label := labels.texts()[-1]):
+            raise InputError(
+                f"{self.file_name} ends with a row labelled '{label}'. "
+                "Remove the rows that summarise the others."
+            )
 
     def describe(self) -> str:
         """A sentence on what the table does have, for a message on what it lacks."""

@@ -12,6 +12,7 @@ from ionsight.progress import progress_bar
 from ionsight.reading import table_options
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
+_EXPERIMENTS_BYTES = 1_000_000
 
 
 @click.command()
@@ -57,13 +58,16 @@ def population(
     from backend.cells.requests import population_request
     from backend.cells.study import OK
     from backend.files import read_bytes, to_text
+    from backend.limits import require_at_most
     from backend.records import from_json
     from backend.tables import load_table, write_csv
     from tasks.direct import run_job
     from tasks.kinds.population import KIND
 
     if experiments:
-        listed = from_json(to_text(read_bytes(experiments)), list[Experiment])
+        data = read_bytes(experiments)
+        require_at_most(len(data), _EXPERIMENTS_BYTES, experiments.name, "bytes")
+        listed = from_json(to_text(data), list[Experiment])
         settings["experiments"] = tuple(listed)
     request = population_request(
         study_from(model, outputs=options.names(outputs), **settings),

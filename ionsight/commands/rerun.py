@@ -23,12 +23,13 @@ def rerun(
     """Compute again a run downloaded from the Runs page."""
     import msgspec
 
+    from backend.files import write_bytes
     from ionsight.api import server
 
     with progress_bar("Rerunning") as on_progress:
         again = server.rerun(bundle, workers=workers, broker=broker, on_progress=on_progress)
     if output:
-        output.write_bytes(again.bundle.packed())
+        write_bytes(output, again.bundle.packed())
     if as_json:
         report = msgspec.structs.asdict(again.bundle.manifest)
         report |= {"difference": again.difference, "result": again.result}

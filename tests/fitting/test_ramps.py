@@ -53,7 +53,7 @@ def test_a_second_recording_with_no_ramp_takes_the_firsts_leak():
         ({"ek": float("nan")}, "must be within ±500 mV"),
         ({"ek": 60, "model": "moreno2016"}, "no constant for its reversal potential"),
         ({"blank": -1}, "blanking time must be 0 ms or more"),
-        ({"capacitance": 0}, "capacitance must be above 0"),
+        ({"capacitance": 0}, "capacitance must be from 0.001"),
     ],
 )
 def test_corrections_that_cannot_be_made(options, message):

@@ -50,6 +50,7 @@ def read_abf_recording(name: str, file_name: str, data: bytes, answers: Answers)
     if not 0 < layout.interval_ms < np.inf or layout.first_byte < 0:
         raise file.damaged("its sampling interval or its data section is impossible")
     limits.require_at_most(sweeps, limits.PROTOCOL_SEGMENTS, file_name, "sweeps")
+    limits.require_at_most(layout.points // width, limits.PROTOCOL_SAMPLES, file_name, "samples")
     kind = np.dtype("<f4" if layout.is_float else "<i2")
     file.require(layout.first_byte + layout.points * kind.itemsize)
 

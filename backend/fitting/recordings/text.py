@@ -43,7 +43,7 @@ def read_table_recording(
     sweep, cell = table.find("sweep", "sweep number", "episode"), table.find("cell", "well")
     time, columns, has_voltage = _choose_columns(table, (sweep, cell))
     times = bounded(time)
-    cells = np.array(cell.texts()) if cell else np.zeros(len(table), bool)
+    cells = np.array(cell.texts(), object) if cell else np.zeros(len(table), bool)
     by_sweep = sweep_starts(times, sweep.numbers() if sweep else np.zeros(len(table), bool))
     restarts = np.flatnonzero((times[1:] == times[0]) & (times[:-1] > times[0])) + 1
     starts = np.unique([*by_sweep, *restarts, *np.flatnonzero(cells[1:] != cells[:-1]) + 1])
