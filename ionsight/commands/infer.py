@@ -1,22 +1,18 @@
-"""`ionsight infer`."""
-
 from contextlib import nullcontext
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING
 
 import click
 
 from backend.errors import InputError
-from backend.records import to_plain
-from backend.regression.inverse import Inference, Method
-from backend.regression.measurements import Measurement, parse_measurement
-from backend.regression.ranking import Ranking, rank_experiments
-from backend.regression.sources import cell_table, table_dataset, table_measurements
-from backend.tables import load_table
 from ionsight import options
-from ionsight.api import regression
 from ionsight.progress import progress_bar
 from ionsight.reading import table_options
+
+if TYPE_CHECKING:
+    from backend.regression.inverse import Inference, Method
+    from backend.regression.measurements import Measurement
+    from backend.regression.ranking import Ranking
 
 
 @click.command()
@@ -36,7 +32,7 @@ from ionsight.reading import table_options
 )
 @click.option("--exact", is_flag=True, help="Take measurements with no error given as exact.")
 @click.option(
-    "--method", type=click.Choice(get_args(Method)), default="nonlinear", show_default=True
+    "--method", type=click.Choice(["linear", "nonlinear"]), default="nonlinear", show_default=True
 )
 @click.option("--level", default=0.9, show_default=True, help="Probability of each interval.")
 @click.option("--refit", is_flag=True, help="Improve the estimate by simulating the model.")
@@ -50,7 +46,7 @@ def infer(
     measure: tuple[str, ...],
     measurements: Path | None,
     exact: bool,
-    method: Method,
+    method: "Method",
     level: float,
     refit: bool,
     model: str | None,
@@ -64,6 +60,12 @@ def infer(
     TABLE is a population. Each parameter gets an interval, and the experiments not yet done are
     ranked by what they would add.
     """
+    from backend.records import to_plain
+    from backend.regression.ranking import rank_experiments
+    from backend.regression.sources import cell_table, table_dataset, table_measurements
+    from backend.tables import load_table
+    from ionsight.api import regression
+
     data = table_dataset(cell_table(load_table(table, answers)), options.names(parameters))
     given = table_measurements(load_table(measurements, answers), data) if measurements else ()
     measured = regression.read_measurements([*given, *map(_typed, measure)], data, exact=exact)
@@ -89,7 +91,9 @@ def infer(
         _print(result, ranking)
 
 
-def _typed(text: str) -> Measurement:
+def _typed(text: str) -> "Measurement":
+    from backend.regression.measurements import parse_measurement
+
     name, equals, rest = text.partition("=")
     if not equals:
         raise InputError(f"'{text}' is not of the form NAME=VALUE or NAME=VALUE:ERROR.")
@@ -97,7 +101,7 @@ def _typed(text: str) -> Measurement:
     return parse_measurement(name.strip(), value, error)
 
 
-def _print(result: Inference, ranking: Ranking) -> None:
+def _print(result: "Inference", ranking: "Ranking") -> None:
     options.print_table(
         f"Scale factors ({result.method})",
         ["Parameter", "Estimate", f"{100 * result.level:g}% interval", "Verdict"],

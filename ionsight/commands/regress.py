@@ -1,15 +1,13 @@
-"""`ionsight regress`."""
-
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from backend.regression import linear
-from backend.regression.linear import Fit, Regression
-from backend.regression.sources import cell_table, table_dataset
-from backend.tables import load_table
 from ionsight import options
 from ionsight.reading import table_options
+
+if TYPE_CHECKING:
+    from backend.regression.linear import Fit, Regression
 
 
 @click.command()
@@ -26,6 +24,10 @@ def regress(
     table: Path, parameters: str | None, outputs: str | None, answers: dict[str, str], as_json: bool
 ) -> None:
     """Regress a population's outputs on its parameters, and back."""
+    from backend.regression import linear
+    from backend.regression.sources import cell_table, table_dataset
+    from backend.tables import load_table
+
     cells = cell_table(load_table(table, answers))
     result = linear.regress(table_dataset(cells, options.names(parameters), options.names(outputs)))
     for note in result.notes:
@@ -36,7 +38,7 @@ def regress(
         _print(result)
 
 
-def _document(result: Regression) -> dict[str, object]:
+def _document(result: "Regression") -> dict[str, object]:
     fits = {
         "forward": result.forward,
         "reverse": result.reverse,
@@ -61,8 +63,8 @@ def _document(result: Regression) -> dict[str, object]:
     }
 
 
-def _print(result: Regression) -> None:
-    def rows(fit: Fit, *others: Fit) -> list[list[str]]:
+def _print(result: "Regression") -> None:
+    def rows(fit: "Fit", *others: "Fit") -> list[list[str]]:
         columns = [fit.r2_held_out, fit.r2, *(other.r2_held_out for other in others)]
         return [
             [name, *(f"{value:.3f}" for value in values)]
