@@ -4,7 +4,7 @@ from functools import partial
 
 import dash
 
-from pages.lessons import frame, index
+from pages.lessons import frame, head_start, index
 from pages.lessons.catalogue import LESSONS
 from pages.lessons.lesson import ROUTE
 
@@ -19,3 +19,4 @@ for _lesson in LESSONS.values():
         title=f"{_lesson.title} · ionsight",
         layout=partial(frame.layout, _lesson),
     )
+dash.get_app().server.after_request(head_start.begin_after)

@@ -15,6 +15,7 @@ from dash import (
     ctx,
     dcc,
     html,
+    no_update,
     set_props,
 )
 from dash.exceptions import PreventUpdate
@@ -204,23 +205,34 @@ def _draw(
         finding: Any = _paragraph(view.finding or _WAITING)
     except InputError as error:
         view, finding = View(), error_alert(error)
-    if view.job:
+    if view.is_waiting:
         set_props(_JOB.job, {"data": view.job})
 
     plots, tables = (
         [lesson.cards[output["id"]["key"]] for output in ctx.outputs_list[at]] for at in (0, 2)
     )
-    blank = empty_figure(_WAITING if view.is_waiting else "")
-    figures = [view.shown.get(card, blank) for card in plots]
     room = min(pixels / usual for pixels, usual in zip(screen, _USUAL_SCREEN, strict=True))
     stretch = max(min(room, SCALE), _PROJECTED_STRETCH if is_projected else 1)
+    # Each figure that is sent is plotted again, so one that is blank and stays so is not.
+    blank, filled = (
+        empty_figure(_WAITING if view.is_waiting else ""),
+        shown["filled"] if shown else [],
+    )
+    figures = [
+        view.shown.get(card, no_update if view.is_waiting and at not in filled else blank)
+        for at, card in enumerate(plots)
+    ]
     return (
         list(map(enlarged, figures)) if is_projected else figures,
         [_size(view, card, stretch) for card in plots],
         [view.shown.get(card) for card in tables],
         finding,
         "waiting" if view.is_waiting else "complete",
-        {"asked": asked, "awaited": view.job if view.is_waiting else None},
+        {
+            "asked": asked,
+            "awaited": view.job if view.is_waiting else None,
+            "filled": [at for at, card in enumerate(plots) if card in view.shown],
+        },
     )
 
 

@@ -10,36 +10,36 @@ from tests.browser.drawing import Drawing
 from tests.browser.lesson_page import LessonPage
 
 create_app()  # pages can be imported only once there is an app
-from pages.lessons.catalogue import LESSONS  # noqa: E402
+from pages.lessons.catalogue import COURSES, LESSONS  # noqa: E402
 
 
-@pytest.mark.parametrize("slug", LESSONS)
-def test_a_lesson_follows_its_control(slug, page, accessibility_faults):
-    lesson, shown = LESSONS[slug], LessonPage(page).open(slug)
-    expect(page.locator("h1")).to_have_text(lesson.title)
-    expect(page.get_by_text(lesson.answer)).to_be_hidden()
-    page.get_by_text("Show the answer").click()
-    expect(page.get_by_text(lesson.answer)).to_be_visible()
-    assert not accessibility_faults()
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("course", COURSES, ids=lambda course: course.authors)
+def test_every_lesson_of_a_course_follows_its_control(course, page, accessibility_faults):
+    shown = LessonPage(page).open(course.lessons[0].slug)
+    for place, lesson in enumerate(course.lessons):
+        if place:
+            page.get_by_role("link", name="Next").click()
+        expect(page.locator("h1")).to_have_text(lesson.title)
+        shown.complete()
+        expect(page.get_by_text(lesson.answer)).to_be_hidden()
+        page.get_by_text("Show the answer").click()
+        expect(page.get_by_text(lesson.answer)).to_be_visible()
+        assert not accessibility_faults(), lesson.slug
 
-    # The cascade's first control asks for fifty times the cells, which its claims' test covers.
-    control, before = lesson.controls[slug == "cascade"], shown.figures()
-    value = shown.move(control)
-    shown.wait_for_figures_other_than(before)
-    expect(page).to_have_url(re.compile(f"[?&]{control.name}={value}(&|$)"))
-    expect(page.locator(".alert-error")).to_have_count(0)
+        # The cascade's first control asks for fifty times the cells; its claims' test covers that.
+        control, before = lesson.controls[lesson.slug == "cascade"], shown.figures()
+        value = shown.move(control)
+        shown.wait_for_figures_other_than(before)
+        expect(page).to_have_url(re.compile(f"{lesson.path}.*[?&]{control.name}={value}(&|$)"))
+        expect(page.locator(".alert-error")).to_have_count(0)
 
 
-def test_the_index_lists_every_lesson_and_next_leads_on(page, accessibility_faults):
+def test_the_index_lists_every_lesson(page, accessibility_faults):
     page.goto("/lessons")
     expect(page.locator(".course a h3")).to_have_text([one.title for one in LESSONS.values()])
     assert not accessibility_faults()
-    first, second, *_ = LESSONS.values()
-    page.get_by_text(first.title).click()
-    before = LessonPage(page).complete().figures()
-    page.get_by_role("link", name="Next").click()
-    expect(page.locator("h1")).to_have_text(second.title)
-    LessonPage(page).wait_for_figures_other_than(before)
+    page.get_by_text(LESSONS["states"].title).click()
     expect(page.locator("#lesson-finding")).to_contain_text("channels are open")
 
 
@@ -48,13 +48,13 @@ def test_a_link_restores_the_controls(page):
     expect(page.locator("#lesson-finding")).to_contain_text("P2 −10%")
 
 
-@pytest.mark.parametrize("slug", ["states", "broken-model", "twins", "heart-failure", "cascade"])
-def test_a_lesson_opens_in_its_full_page(slug, page):
-    LessonPage(page).open(slug)
-    page.get_by_role("button", name="Open in").click()
-    expect(page.locator("h1")).to_have_text(LESSONS[slug].page)
-    expect(page.locator(".js-plotly-plot .trace, .js-plotly-plot .hm").first).to_be_attached()
-    expect(page.locator(".alert-error")).to_have_count(0)
+def test_lessons_open_in_their_full_pages(page):
+    for slug in ("states", "broken-model", "twins", "heart-failure", "cascade"):
+        LessonPage(page).open(slug)
+        page.get_by_role("button", name="Open in").click()
+        expect(page.locator("h1")).to_have_text(LESSONS[slug].page)
+        expect(page.locator(".js-plotly-plot .trace, .js-plotly-plot .hm").first).to_be_attached()
+        expect(page.locator(".alert-error")).to_have_count(0)
 
 
 def test_the_projector_enlarges_type_and_stays_on_for_the_next_lesson(page, accessibility_faults):
@@ -74,11 +74,12 @@ def test_the_projector_enlarges_type_and_stays_on_for_the_next_lesson(page, acce
     expect(page.locator(".app-header")).to_be_visible()
 
 
-@pytest.mark.parametrize("slug", ["time-course", "other-models", "mutual-information"])
-def test_a_lesson_fits_a_phone(slug, page):
+def test_lessons_fit_a_phone(page, accessibility_faults):
     page.set_viewport_size({"width": 360, "height": 740})
-    LessonPage(page).open(slug)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    for slug in ("broken-model", "matrices", "mutual-information"):
+        LessonPage(page).open(slug)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, slug
+        assert not accessibility_faults(), slug
 
 
 def test_a_drag_changes_the_standing_against_pr7(page):

@@ -3,9 +3,11 @@
 from concurrent.futures import ThreadPoolExecutor
 from time import sleep
 
+from backend.lessons.channels import paper_request
 from components.figures import figure, line
 from components.projection import SCALE, enlarged
 from components.theme import PLOTLY_TEMPLATE
+from ionsight.server.factory import create_app
 from pages.lessons.catalogue import LESSONS
 from pages.lessons.view import View, drawn
 
@@ -53,3 +55,10 @@ def test_the_projector_enlarges_type_and_lines_and_leaves_the_data():
     assert large["layout"]["annotations"][0]["font"]["size"] == 10 * SCALE
     assert large["layout"]["template"]["layout"]["font"]["size"] == 12 * SCALE
     assert PLOTLY_TEMPLATE["layout"]["font"]["size"] == 12
+
+
+def test_a_lessons_job_begins_when_its_address_is_asked_for(jobs):
+    before = {status.id for status in jobs.list()}
+    create_app().server.test_client().get("/lessons/mutual-information?samples=300&seed=3").close()
+    (new,) = {status.id for status in jobs.list()} - before
+    assert jobs.request(new) == paper_request(300, 3)
