@@ -37,7 +37,7 @@ RIVALS = (
     ("hhbrute3gstep", "lei", 4),
     ("spacefill26", "lei", 4),
 )
-CHECKED = ("pr7", "spacefill2024")
+CHECKED = {"pr7": 40, "spacefill2024": 5}  # lower, since the scatter of fits is itself a sample
 
 
 def measure() -> Iterator[Measurement]:
@@ -104,7 +104,7 @@ def _checked(name: str, design: Protocol, rival: Protocol) -> Iterator[Measureme
     worst = [max(found.observed) for found in (ours, theirs)]
     detail = f"worst scatter {worst[0]:.3%} against {worst[1]:.3%}; {ours.fits} fits each"
     gain = (worst[1] / worst[0]) ** 2
-    yield Measurement(f"Variance of fits lower than {name}", gain, "×", 4, None, detail)
+    yield Measurement(f"Variance of fits lower than {name}", gain, "×", CHECKED[name], None, detail)
     ratios = np.array([np.divide(found.observed, found.predicted) for found in (ours, theirs)])
     yield Measurement(
         f"Scatter against prediction, {name} and its design",
