@@ -171,6 +171,10 @@ clientside_callback(
     Input(_id("control", MATCH), "value"),
     State(_id("labels", MATCH), "data"),
 )
+# Dash keeps the scroll position when a callback changes the page.
+clientside_callback(
+    "() => { scrollTo(0, 0); }", Input(_OPEN, "n_clicks"), prevent_initial_call=True
+)
 clientside_callback(
     _SHOW_IN_ADDRESS,
     Output(_ADDRESS, "data"),

@@ -126,7 +126,9 @@ LESSON = Lesson(
     draw=draw,
     page="Designer",
     link=lambda restarts: (
-        job_link(search.KIND, _request(restarts)) if restarts else designer_link("pr7")
+        f"{job_link(search.KIND, _request(restarts))}&protocol=pr7"
+        if restarts
+        else designer_link("pr7")
     ),
     exercise=exercise,
     draws_progress=True,

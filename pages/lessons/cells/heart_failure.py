@@ -8,8 +8,9 @@ from components.inference_figures import interval_plot
 from components.lesson_cell_figures import beats_figure
 from pages.lessons.cells.shared import dataset, regression_link
 from pages.lessons.lesson import Card, Lesson, choice
-from pages.lessons.view import View
+from pages.lessons.view import View, drawn
 from tasks.kinds import population, refit
+from tasks.service import jobs
 
 _MODEL = "hund2004"
 _CLOSE = 0.15
@@ -56,7 +57,14 @@ def _close(found: Inference, truth: list[float]) -> int:
     return sum(abs(estimate.value / true - 1) <= _CLOSE for estimate, true in pairs)
 
 
-LESSON = Lesson(
+def link(severity: int) -> str:
+    """With the failing cell's measurements, once the lesson has got as far as its refit."""
+    job = drawn(LESSON, {"severity": severity}).job
+    is_refit = job and jobs().status(job).kind == refit.KIND.name
+    return f"{regression_link(_MODEL)}&view=estimate" + (f"&refit={job}" if is_refit else "")
+
+
+LESSON: Lesson = Lesson(
     slug="heart-failure",
     title="Diagnose a failing cell",
     source="Figure 5",
@@ -68,9 +76,10 @@ LESSON = Lesson(
         "The refit starts from that estimate, and adjusts it by simulating the model itself "
         "until the outputs match.",
     ),
-    published="The paper recovers 5 of the 7, and overestimates the changes in GKs and Kleak. It "
-    "uses a later version of the model, and sizes of change that we have not seen, so the "
-    "parameters that go wrong need not be the same.",
+    published="The paper recovers 5 of the 7, to no stated tolerance, and overestimates the "
+    "changes in GKs and Kleak. It uses a later version of the model. Its sizes of change "
+    "are in a supplement that we have not seen, so ours are our own, and other "
+    "parameters go wrong.",
     question="The outputs are exact. Is the linear inverse wrong because they hold too little "
     "information?",
     answer="No: the refit finds all seven from the same outputs. The failing cell lies far from "
@@ -80,5 +89,5 @@ LESSON = Lesson(
     cards=(BEATS, ESTIMATES),
     draw=draw,
     page="Regression",
-    link=lambda **_: f"{regression_link(_MODEL)}&view=estimate",
+    link=link,
 )

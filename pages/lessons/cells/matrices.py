@@ -50,9 +50,10 @@ LESSON = Lesson(
         "Least squares then finds the matrix B for which X·B is nearest to Y. Each entry says "
         "how strongly one parameter moves one output.",
     ),
-    published="More of our outputs are fitted well than the paper's. Our spread of parameters and "
-    "our definitions of the outputs are not its own, and either changes the count. It uses "
-    "partial least squares, which with every component is plain least squares.",
+    published="More of our outputs are fitted well than the paper's. The spread of the parameters "
+    "and the definitions of the outputs are our own choices, and either can change the "
+    "count. The paper uses partial least squares, which with every component is plain "
+    "least squares.",
     question="The model is far from linear. How can one matrix describe it so well?",
     answer="Over changes of 15%, a smooth output is nearly a straight line in the logarithms. B "
     "is a local summary: it holds near the published cell, and says little about cells far from "

@@ -42,9 +42,10 @@ LESSON = Lesson(
         "EEV = σ² / (exp(2·MI) − 1), where σ² is the prior variance of ln P. Twice the EEV is an "
         "instrument with twice the variance.",
     ),
-    published="Six rows follow from Table 3. The Pr4 row does not: its values under P3–P7 are "
-    "those that Eq. 18 gives for P4–P8, so they stand one column too far left. We follow the "
-    "equation. The row's largest value, and so the ranking, is unaffected.",
+    published="Six rows follow from Table 3. Choose pr4 to see the one that does not: its values "
+    "under P3–P7 are those that Eq. 18 gives for P4–P8, so they stand one column too far "
+    "left. We follow the equation. The row's largest value, and so the ranking, is "
+    "unaffected.",
     question="The small EEVs agree closely with the paper's, but the largest are off by as much as "
     "40%. Why?",
     answer="Near 0, EEV is about σ² / (2·MI). An MI of 0.01 or of 0.02 nat is the same within "
