@@ -13,11 +13,13 @@ from backend.cells.study import STATUS, Output, Population
 from backend.errors import InputError
 from backend.records import Array, Record
 from backend.regression.dataset import Dataset, OutputColumn, position, usable_cells
-from backend.regression.measurements import Measurement, parse_measurement
-from backend.tables import Table
+from backend.regression.units import conversion
+from backend.tables import Column, Table
+from backend.tables.headings import comparable
 
 _FACTOR_NAMES = {name.casefold() for recipe in BUNDLED.values() for name in recipe.parameters or ()}
 _OUTPUTS = {name.casefold(): output for name, output in standard_outputs().items()}
+_SPELLINGS = {comparable(name): name for name in standard_outputs()}
 _LABELS = {"", "cell", "id", "index", "row", "sample", "trial", "seed"}
 
 
@@ -45,32 +47,65 @@ def cell_table(table: Table) -> CellTable:
         raise InputError(f"{table.file_name} needs a first row that names its columns.")
     limits.require_at_most(len(table), limits.RUN_CELLS, table.file_name, "rows")
     status = table.find(STATUS)
-    kept, numbers, labels = [], [], []
+    if status is None:
+        table.refuse_summary_row()
+    names, units, numbers, labels = [], [], [], []
+    notes: list[str] = []
     for column in table.columns:
         if column is status:
             continue
-        name = column.name.casefold()
+        name = usual_spelling(column.name)
         # Text in a column that must hold numbers is an error, which `numbers` words.
-        familiar = name in _FACTOR_NAMES or _familiar_output(name) is not None
-        if familiar or (column.is_numeric and name not in _LABELS):
+        familiar = _is_factor_or_output(name)
+        if familiar or (column.is_numeric and name.casefold() not in _LABELS):
             values = column.numbers(allow_empty=True)
             if familiar or not _counts_rows(values):
-                kept.append(column)
-                numbers.append(values)
+                unit, factor = _usual_unit(name, column, notes)
+                names.append(name)
+                units.append(unit)
+                numbers.append(values if factor == 1 else values * factor)
                 continue
         labels.append(column.heading or "an unnamed column")
-    if len(kept) < 2:
+    if len(names) < 2:
         raise InputError(
             f"{table.file_name} needs columns of numbers for the parameters and for the outputs."
         )
+    if labels:
+        notes.append(f"Taken as labels, and left out: {', '.join(labels)}.")
     return CellTable(
         table.file_name,
-        tuple(column.name for column in kept),
-        tuple(column.unit for column in kept),
+        tuple(names),
+        tuple(units),
         np.column_stack(numbers),
         tuple(status.texts()) if status and not status.is_empty else None,
-        (f"Taken as labels, and left out: {', '.join(labels)}.",) if labels else (),
+        tuple(notes),
     )
+
+
+def usual_spelling(name: str) -> str:
+    """ "Ca decay" is Ca_decay. A name that differs only in letter case needs no change."""
+    return name if _is_factor_or_output(name) else _SPELLINGS.get(comparable(name), name)
+
+
+def is_familiar(name: str) -> bool:
+    """Whether a population's table may have this column, whatever its model."""
+    return name.casefold() in _LABELS or _is_factor_or_output(usual_spelling(name))
+
+
+def _is_factor_or_output(name: str) -> bool:
+    return name.casefold() in _FACTOR_NAMES or _familiar_output(name) is not None
+
+
+def _usual_unit(name: str, column: Column, notes: list[str]) -> tuple[str | None, float]:
+    """The usual errors and the model's own outputs are in this unit, so the table must be too."""
+    known = _familiar_output(name)
+    wanted = known.unit if known else ""
+    factor = column.unit and _is_factor_or_output(name) and conversion(column.unit, wanted)
+    if not factor:
+        return column.unit, 1.0
+    if factor != 1:
+        notes.append(f"{name} is converted from {column.unit} to {wanted or 'a plain factor'}.")
+    return wanted, factor
 
 
 def _counts_rows(values: Array) -> bool:
@@ -169,25 +204,3 @@ def bundled_model(data: Dataset) -> str | None:
         if names <= {name.casefold() for name in recipe.parameters or ()}
     ]
     return fitting[0] if len(fitting) == 1 else None
-
-
-def table_measurements(table: Table, data: Dataset) -> tuple[Measurement, ...]:
-    """Read rows of `output`, `value` and `error`, or one row with a column for each output."""
-    names, values, errors = table.find("output"), table.find("value"), table.find("error", "sd")
-    if names and values:
-        typed = errors.texts() if errors else [""] * len(table)
-        rows = zip(names.texts(), values.numbers(allow_empty=True).tolist(), typed, strict=True)
-        # No error is in the thousands, so a comma in one is a decimal comma.
-        return tuple(
-            parse_measurement(name.strip(), value, error.replace(",", "."))
-            for name, value, error in rows
-            if not np.isnan(value)
-        )
-    found = [(name, column) for name in data.output_names if (column := table.find(name))]
-    if len(table) != 1 or not found:
-        raise InputError(
-            f"{table.file_name} needs the columns output, value and error, or else one row "
-            "with a column for each measured output."
-        )
-    cell = [(name, float(column.numbers(allow_empty=True)[0])) for name, column in found]
-    return tuple(Measurement(name, value) for name, value in cell if not np.isnan(value))

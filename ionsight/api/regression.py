@@ -13,8 +13,9 @@ from backend.regression import inverse, linear
 from backend.regression.cascade import Cascade, Range, Stage
 from backend.regression.dataset import Dataset
 from backend.regression.inverse import Inference, Method
+from backend.regression.measurement_tables import table_measurements
 from backend.regression.measurements import Measurement, parse_measurement
-from backend.regression.sources import bundled_model, cell_table, table_dataset, table_measurements
+from backend.regression.sources import bundled_model, cell_table, table_dataset
 from backend.tables import Table, csv_bytes, load_table, read_table
 
 if TYPE_CHECKING:

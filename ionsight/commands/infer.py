@@ -61,8 +61,9 @@ def infer(
     ranked by what they would add.
     """
     from backend.records import to_plain
+    from backend.regression.measurement_tables import table_measurements
     from backend.regression.ranking import rank_experiments
-    from backend.regression.sources import cell_table, table_dataset, table_measurements
+    from backend.regression.sources import cell_table, table_dataset
     from backend.tables import load_table
     from ionsight.api import regression
 

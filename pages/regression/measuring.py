@@ -9,9 +9,9 @@ from dash.exceptions import PreventUpdate
 
 from backend.errors import InputError
 from backend.regression.dataset import Dataset
+from backend.regression.measurement_tables import table_measurements
 from backend.regression.measurements import Measurement, error_text, observe, usual_error
 from backend.regression.refit import RefitRequest
-from backend.regression.sources import table_measurements
 from backend.tables import read_table
 from components.address import from_address
 from components.alerts import error_alert

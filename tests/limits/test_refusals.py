@@ -71,6 +71,7 @@ CASES = {
         (["simulate {} -o out.csv", "convert {} -o out.atf"], "pr7 --dt 1e-6", "is 10,000,000"),
         (["pace lr1991 --dt {} -o out.csv"], "1e-6", "samples; the limit is 10,000,000"),
         (["fit {} --protocol pr7"], "rows.csv.gz", "the limit of 10,000,000 rows"),
+        (TAKES_PROTOCOL[:1], "nested.json.gz", "neither an ionsight protocol nor"),
         (TAKES_CELLS, "rows.csv.gz", "the limit of 1,000,000 rows"),
         (TAKES_CELLS[:1], "ragged.csv", "cells; the limit is 60,000,000"),
         (TAKES_MODEL, "states.mmt", "501 states; the limit is 500"),
@@ -121,6 +122,9 @@ def write_large_files(folder):
     (folder / "3GB.csv.gz").write_bytes(gzip.compress(b"0" * 10**7) * 300)
     rows = gzip.compress(b"GNa,APD\n") + gzip.compress(b"1,2\n" * 10**6) * 29
     (folder / "rows.csv.gz").write_bytes(rows)
+    lists = gzip.compress(b"[[[[[[[[]]]]]]]]," * 10**5) * 40  # 2.5 GB as Python's lists
+    nested = gzip.compress(b'{"format": [') + lists + gzip.compress(b"[]]}")
+    (folder / "nested.json.gz").write_bytes(nested)
     with (
         zipfile.ZipFile(
             folder / "unpacks.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1

@@ -1,6 +1,6 @@
 """ionsight's own JSON, which holds any protocol exactly."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
@@ -15,8 +15,10 @@ _VERSION = 1
 
 
 class _Stamp(msgspec.Struct):
-    format: Any = None
-    version: Any = None
+    """Left undecoded: in another program's JSON these may hold anything, of any size."""
+
+    format: msgspec.Raw = msgspec.Raw()
+    version: msgspec.Raw = msgspec.Raw(b"null")
 
 
 class _Document(Record, frozen=True):
@@ -27,11 +29,12 @@ class _Document(Record, frozen=True):
 
 def read_native(_name: str, file_name: str, data: bytes, _answers: Answers) -> Protocol:
     stamp = from_json(data, _Stamp)
-    if stamp.format != "ionsight-protocol":
+    if stamp.format != msgspec.Raw(b'"ionsight-protocol"'):
         raise InputError(f"{file_name} is neither an ionsight protocol nor a Nanion export.")
-    if stamp.version != _VERSION:
+    version = bytes(stamp.version)[:20].decode(errors="replace")
+    if version != str(_VERSION):
         raise InputError(
-            f"{file_name} is in version {stamp.version!r:.20} of the protocol format, "
+            f"{file_name} is in version {version} of the protocol format, "
             f"and this ionsight reads version {_VERSION}."
         )
     return from_json(data, _Document).protocol
