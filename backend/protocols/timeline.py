@@ -178,7 +178,7 @@ def play(protocol: Protocol) -> Timeline:
             due = starts[-1] + (family.interval_ms or 0.0)
     if not any(piece.scored for piece in pieces):
         raise InputError(f"The protocol '{protocol.name}' is empty: it lasts 0 ms.")
-    limits.require_at_most(now, limits.PROTOCOL_DURATION_MS, "The protocol", "ms")
+    limits.require_at_most(round(now, 3), limits.PROTOCOL_DURATION_MS, "The protocol", "ms")
     timeline = Timeline(protocol.holding_mV, tuple(pieces), np.array(starts), np.array(durations))
     check_voltages(np.array(timeline.range_mV))
     return timeline

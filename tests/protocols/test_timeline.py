@@ -68,3 +68,8 @@ def test_unusual_voltages_get_a_warning():
 def test_a_protocol_that_cannot_play_is_refused(segment, sweeps, cause):
     with pytest.raises(InputError, match=cause):
         played(segment, sweeps=sweeps)
+
+
+def test_an_hour_is_allowed_however_its_steps_round():
+    steps = (Step(3_600_000 / 11, 0.0),) * 11
+    assert play(Protocol("hour", -80.0, (Family(steps),))).duration_ms == pytest.approx(3_600_000)
