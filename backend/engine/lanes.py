@@ -6,13 +6,13 @@ its own ends. Lanes share instructions but no numbers, so no task can affect ano
 
 import numpy as np
 
-from backend.engine import graph, rodas
+from backend.engine import graph
 from backend.engine.builder import LANES, Builder
 from backend.engine.elementary import SAFE_REACH
 from backend.engine.graph import Node
 from backend.engine.kernels import kernel
 from backend.engine.pulses import Outcome, PulsedSystem, Tolerance, Train
-from backend.engine.rodas_kernel import looped_step
+from backend.engine.rodas import RodasStep, rodas_step
 from backend.engine.values import F64, I64, Value
 from backend.records import Array
 
@@ -158,7 +158,7 @@ class _Driver:
         scope = {node: row.value for node, row in zip(system.inputs, self.inputs, strict=True)}
         scope[system.pulse] = pulsing.select(self.amplitude.value, 0.0)
         origin = {node: row.value for node, row in zip(system.states, self.states, strict=True)}
-        taken = looped_step(k, system.rates, origin, scope, step)
+        taken = rodas_step(k, system.rates, origin, scope, step)
         start = [row.value for row in self.states]
         error = self.error(start, taken)
         accepted = error <= 1.0
@@ -188,7 +188,7 @@ class _Driver:
         )
         return failed, level > self.stop_above, self.periods_left.value <= 0.0
 
-    def error(self, start: list[Value], taken: rodas.RodasStep) -> Value:
+    def error(self, start: list[Value], taken: RodasStep) -> Value:
         """The square of the error's 2-norm, in units of the tolerance. NaN if the step broke."""
         shares = [
             error / (abs(old).at_least(abs(new)) + self.floors[index])
@@ -203,7 +203,7 @@ class _Driver:
         wanted: Value,
         scope: dict[Node, Value],
         start: list[Value],
-        taken: rodas.RodasStep,
+        taken: RodasStep,
         time: Value,
         arrival: Value,
     ) -> None:

@@ -1,19 +1,23 @@
-"""One step of Rodas4, an L-stable Rosenbrock method of order 4, on graph nodes or kernel values.
+"""One step of Rodas4, an L-stable Rosenbrock method of order 4, inside a kernel.
 
-Hairer and Wanner (1996), Solving Ordinary Differential Equations II, sections IV.7 and VI.4.
+Hairer and Wanner (1996), Solving Ordinary Differential Equations II, sections IV.7 and VI.4. The
+stages are a loop: six copies of a cell's equations would overflow the instruction cache.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from backend.engine import graph
+from backend.engine.builder import LANES, Builder
+from backend.engine.derivatives import jacobian
+from backend.engine.graph import Node
 from backend.engine.sparse import SparseLU
+from backend.engine.values import Value
 
-GAMMA = 0.25
-STAGE_TIMES = (0.0, 0.386, 0.21, 0.63, 1.0, 1.0)
-TIME_WEIGHTS = (0.25, -0.1043, 0.1035, -0.0362, 0.0, 0.0)
+_GAMMA = 0.25
 _FIFTH = (1.221224509226641, 6.019134481288629, 12.53708332932087, -0.687886036105895)
-STATE_WEIGHTS: tuple[tuple[float, ...], ...] = (
+_STATE_WEIGHTS: tuple[tuple[float, ...], ...] = (
     (),
     (1.544,),
     (0.9466785280815826, 0.2557011698983284),
@@ -21,7 +25,7 @@ STATE_WEIGHTS: tuple[tuple[float, ...], ...] = (
     _FIFTH,
     (*_FIFTH, 1.0),
 )
-SLOPE_WEIGHTS: tuple[tuple[float, ...], ...] = (
+_SLOPE_WEIGHTS: tuple[tuple[float, ...], ...] = (
     (),
     (-5.6688,),
     (-2.430093356833875, -0.2063599157091915),
@@ -30,77 +34,91 @@ SLOPE_WEIGHTS: tuple[tuple[float, ...], ...] = (
     (8.083246795921522, -7.981132988064893, -31.52159432874371, 16.31930543123136,
      -6.058818238834054),
 )  # fmt: skip
-DENSE_WEIGHTS = (
+_DENSE_WEIGHTS = (
     (10.12623508344586, -7.487995877610167, -34.80091861555747, -7.992771707568723,
      1.025137723295662),
     (-0.6762803392801253, 6.087714651680015, 16.43084320892478, 24.76722511418386,
      -6.594389125716872),
 )  # fmt: skip
+_STAGES = len(_STATE_WEIGHTS)
+_POINT, _CARRIED = _STAGES, _STAGES + 1  # where a stage's inputs wait, after the stages' results
 
 
 @dataclass(frozen=True)
 class RodasStep:
-    end: list[Any]
-    stages: list[list[Any]]
+    end: list[Value]
+    stages: list[list[Value]]
 
     @property
-    def error(self) -> list[Any]:
+    def error(self) -> list[Value]:
         """The difference from the embedded solution of order 3."""
         return self.stages[-1]
-
-    def dense(self, state: int) -> tuple[Any, Any]:
-        """p and q of y(θ) = (1 − θ)·start + θ·(end + (1 − θ)·(p + θ·q)), for θ from 0 to 1."""
-        p, q = (_combine(None, weights, self.stages, state) for weights in DENSE_WEIGHTS)
-        return p, q
 
     def between(self, state: int, start: Any, fraction: float) -> Any:
         if fraction in (0, 1):
             return self.end[state] if fraction else start
-        p, q = self.dense(state)
+        own = [stage[state] for stage in self.stages]
+        p, q = (_combine(None, weights, own) for weights in _DENSE_WEIGHTS)
         return start + fraction * (self.end[state] - start + (1 - fraction) * (p + fraction * q))
 
 
 def rodas_step(
-    slopes: Callable[[float, list[Any]], Sequence[Any]],
-    start: Sequence[Any],
-    step: Any,
-    jacobian: Mapping[tuple[int, int], Any],
-    time_slopes: Sequence[Any] | None = None,
+    k: Builder,
+    rates: Sequence[Node],
+    start: Mapping[Node, Value],
+    others: Mapping[Node, Value],
+    step: Value,
 ) -> RodasStep:
-    """Advance y' = slopes(fraction of the step, y).
-
-    `jacobian` and `time_slopes` are the slopes' derivatives by y and by time at the start.
-    """
-    size = len(start)
+    """Advance the states of `start` by `rates`, in which `others` hold still and time is absent."""
+    states, size = list(start), len(start)
+    entries = jacobian(rates, states)
+    scope = {**others, **start}
+    slopes = k.evaluate(rates, scope)
+    matrix = dict(zip(entries, k.evaluate(list(entries.values()), scope), strict=True))
+    steady = {node: scope[node] for node in graph.invariants(rates, states)}
     per_step = 1.0 / step
-    factors = factorise(jacobian, size, per_step)
-    stages: list[list[Any]] = []
-    for stage, fraction in enumerate(STAGE_TIMES):
-        point = [_combine(start[i], STATE_WEIGHTS[stage], stages, i) for i in range(size)]
-        weights = [per_step * weight for weight in SLOPE_WEIGHTS[stage]]
-        right = [_combine(f, weights, stages, i) for i, f in enumerate(slopes(fraction, point))]
-        if time_slopes is not None and TIME_WEIGHTS[stage]:
-            weight = step * TIME_WEIGHTS[stage]
-            right = [value + weight * f for value, f in zip(right, time_slopes, strict=True)]
-        stages.append(factors.solve(right))
-    return RodasStep([y + k for y, k in zip(point, stages[-1], strict=True)], stages)
+    factors = _factorise(matrix, size, per_step)
+    memory = k.scratch((_CARRIED + 1) * size * LANES)
+
+    def place(slot: Value | int, state: int) -> Value | int:
+        return (slot * size + state) * LANES
+
+    def load(slot: int) -> list[Value]:
+        return [memory.load(place(slot, state), LANES) for state in range(size)]
+
+    def store(slot: Value | int, values: Sequence[Value]) -> None:
+        for state, value in enumerate(values):
+            memory[place(slot, state)] = value
+
+    def prepare(stage: int) -> None:
+        for state, origin in enumerate(start.values()):
+            earlier = [memory.load(place(slot, state), LANES) for slot in range(stage)]
+            memory[place(_POINT, state)] = _combine(origin, _STATE_WEIGHTS[stage], earlier)
+            memory[place(_CARRIED, state)] = _combine(None, _SLOPE_WEIGHTS[stage], earlier)
+
+    store(0, factors.solve(slopes))
+    with k.loop(1, _STAGES) as stage:
+        for number in range(1, _STAGES):
+            with k.when(stage.equals(number)):
+                prepare(number)
+        slopes = k.evaluate(rates, steady | dict(zip(states, load(_POINT), strict=True)))
+        right = [f + per_step * carried for f, carried in zip(slopes, load(_CARRIED), strict=True)]
+        store(stage, factors.solve(right))
+    stages = [load(slot) for slot in range(_STAGES)]
+    return RodasStep([y + e for y, e in zip(load(_POINT), stages[-1], strict=True)], stages)
 
 
-def factorise(jacobian: Mapping[tuple[int, int], Any], size: int, per_step: Any) -> SparseLU:
+def _factorise(jacobian: Mapping[tuple[int, int], Any], size: int, per_step: Any) -> SparseLU:
     """The factors of I/(γh) − J."""
-    diagonal = per_step * (1 / GAMMA)
+    diagonal = per_step * (1 / _GAMMA)
     matrix = {index: -entry for index, entry in jacobian.items()}
     for i in range(size):
         matrix[i, i] = diagonal - jacobian[i, i] if (i, i) in jacobian else diagonal
     return SparseLU(matrix, size)
 
 
-def combine(base: Any, weights: Sequence[Any], terms: Sequence[Any]) -> Any:
+def _combine(base: Any, weights: Sequence[Any], terms: Sequence[Any]) -> Any:
     """The weighted sum of the first terms, added to `base` unless that is None."""
     for weight, term in zip(weights, terms, strict=False):
         base = term * weight if base is None else base + term * weight
     return base
-
-
-def _combine(base: Any, weights: Sequence[Any], stages: list[list[Any]], state: int) -> Any:
-    return combine(base, weights, [stage[state] for stage in stages])

@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 
 from backend.engine import graph
 from backend.engine.builder import LANES, Builder
-from backend.engine.derivatives import adjoints, differentiate, jacobian
+from backend.engine.derivatives import adjoints, differentiate
 from backend.engine.kernels import kernel, machine_code
 from backend.engine.rodas import rodas_step
 from backend.engine.singularities import avoid_singularities
 from backend.engine.sparse import SparseLU
+from backend.engine.values import F64
 
 X, Y = graph.symbol("x"), graph.symbol("y")
 
@@ -115,24 +116,6 @@ def test_sparse_factors_solve_like_dense_ones(seed):
     np.testing.assert_allclose(SparseLU(entries, 9).solve(right), np.linalg.solve(matrix, right))
 
 
-def test_rodas_has_order_four_and_dense_output():
-    # y' = −2·t·y² has the solution 1/(1 + t²).
-    time, step = graph.symbol("t"), graph.symbol("h")
-    slope = [-2 * time * Y * Y]
-
-    def slopes(fraction, point):
-        return graph.substitute(slope, {time: time + fraction * step, Y: point[0]})
-
-    taken = rodas_step(slopes, [Y], step, jacobian(slope, [Y]), differentiate(slope, time))
-    p, q = taken.dense(0)
-    middle = 0.5 * Y + 0.5 * (taken.end[0] + 0.5 * (p + 0.5 * q))
-    h = np.array([0.04, 0.02])
-    end, half = graph.evaluate([taken.end[0], middle], {time: 0.5, Y: 0.8, step: h})
-    errors = np.abs(end - 1 / (1 + (0.5 + h) ** 2))
-    assert np.log2(errors[0] / errors[1]) > 4.7
-    np.testing.assert_allclose(half, 1 / (1 + (0.5 + h / 2) ** 2), atol=1e-6)
-
-
 def test_vector_code_compiles_for_arm64():
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
@@ -141,3 +124,20 @@ def test_vector_code_compiles_for_arm64():
     machine = llvm.Target.from_triple("aarch64-linux-gnu").create_target_machine()
     elf = machine_code(builder.assembly("pointwise"), machine)
     assert int.from_bytes(elf[18:20], "little") == 183  # EM_AARCH64
+
+
+@kernel
+def one_rodas_step(k):
+    """y' = −2·t·y², with t as the second state, from t = 0.5 on the solution 1/(1 + t²)."""
+    steps, out = k.array("steps"), k.array("out")
+    start = {Y: k.constant(0.8, F64, LANES), X: k.constant(0.5, F64, LANES)}
+    taken = rodas_step(k, [-2 * X * Y * Y, graph.ONE], start, {}, steps.load(0, LANES))
+    out[0], out[LANES] = taken.end[0], taken.between(0, start[Y], 0.5)
+
+
+def test_rodas_has_order_four_and_dense_output():
+    steps, out = np.resize([0.04, 0.02], LANES), np.empty((2, LANES))
+    one_rodas_step()(steps=steps, out=out)
+    errors = np.abs(out[0] - 1 / (1 + (0.5 + steps) ** 2))
+    assert np.log2(errors[0] / errors[1]) > 4.7
+    np.testing.assert_allclose(out[1], 1 / (1 + (0.5 + steps / 2) ** 2), atol=1e-6)
