@@ -1,8 +1,5 @@
-"""The options that `optimise`, `shortest` and `check` share."""
+"""The options that `optimise` and `shortest` share."""
 
-import math
-from collections.abc import Callable
-from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,40 +7,18 @@ import click
 
 from backend.errors import InputError
 from ionsight import options
-from ionsight.reading import file_options
+from ionsight.scoring_options import (
+    disturbance_options,
+    number,
+    recording_keywords,
+    recording_options,
+    together,
+)
 
 if TYPE_CHECKING:
     from backend.search.requests import Design
 
-Command = Callable[..., None]
-
-
-def _together(*decorators: Any) -> Callable[[Command], Command]:
-    return lambda command: reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
-
-
-def _number(flag: str, name: str, default: float | None, unit: str, help: str) -> Any:
-    return click.option(
-        flag, name, type=float, default=default, show_default=True, metavar=unit, help=help
-    )
-
-
-recording_options = _together(
-    options.channel_model,
-    options.current,
-    options.vary,
-    options.set_values,
-    options.prior,
-    click.option("--noise", "sd", type=float, help="Noise SD, in the current's unit."),
-    _number("--rate", "rate", 10.0, "KHZ", "Sampling rate."),
-    _number("--blank", "blank", None, "MS", "Time dropped after each jump."),
-    options.seed,
-    options.workers,
-    options.broker,
-    options.as_json,
-    file_options,
-)
-design_options = _together(
+design_options = together(
     click.option(
         "--frame",
         type=click.Choice(["none", "lei", "lei-short"]),
@@ -52,12 +27,10 @@ design_options = _together(
         help="A fixed opening and closing, for leak and reversal potential.",
     ),
     click.option("--rig", metavar="NAME", help="Keep to syncropatch, clampex10 or clampex11."),
-    _number("--lowest", "lowest_mV", -120.0, "MV", "Lowest voltage."),
-    _number("--highest", "highest_mV", 60.0, "MV", "Highest voltage."),
-    _number("--shortest", "shortest_ms", 20.0, "MS", "Shortest step."),
-    _number(
-        "--holding", "holding_mV", None, "MV", "Holding voltage.  [default: -80, or --start's]"
-    ),
+    number("--lowest", "lowest_mV", -120.0, "MV", "Lowest voltage."),
+    number("--highest", "highest_mV", 60.0, "MV", "Highest voltage."),
+    number("--shortest", "shortest_ms", 20.0, "MS", "Shortest step."),
+    number("--holding", "holding_mV", None, "MV", "Holding voltage.  [default: -80, or --start's]"),
     click.option("--segments", type=int, help="The most segments.  [default: the rig's, or 64]"),
     click.option("--start", metavar="PROTOCOL", help="A library name or a file to start from."),
     click.option(
@@ -65,33 +38,9 @@ design_options = _together(
     ),
     click.option("--parameters", metavar="NAME,...", help="The goal counts only these."),
     click.option("--samples", type=int, help="Cells for the final score."),
-    _number("--correlation", "correlation", 0.0, "MS", "The noise's correlation time."),
-    click.option("--leak", is_flag=True, help="A leak must be fitted too."),
+    disturbance_options,
     recording_options,
 )
-
-
-def recording_keywords(
-    *,
-    vary: str | None,
-    values: tuple[str, ...],
-    prior: tuple[str, ...],
-    sd: float | None,
-    rate: float,
-    blank: float | None,
-    correlation: float = 0.0,
-    leak: bool = False,
-    **others: Any,
-) -> dict[str, Any]:
-    """The options as the API takes them."""
-    from backend.information.scores import Noise
-
-    return others | {
-        "vary": options.names(vary),
-        "values": options.assignments(values),
-        "prior": options.priors(prior),
-        "noise": Noise(sd, rate, blank, correlation, leak),
-    }
 
 
 def design_keywords(
@@ -143,7 +92,3 @@ def save_design(design: "Design", path: Path) -> None:
         kept = path.with_name(path.name + ".json")
         save_protocol(design.protocol, kept)
         raise InputError(f"{refusal.reason} The design is saved as '{kept}' instead.") from None
-
-
-def percent(variance: float | None) -> str:
-    return "no information" if variance is None else f"{100 * math.sqrt(variance):.3g}%"

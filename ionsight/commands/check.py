@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from ionsight import options
-from ionsight.search_options import recording_keywords, recording_options
+from ionsight.scoring_options import recording_keywords, recording_options
 
 
 @click.command()

@@ -4,11 +4,11 @@ from typing import Any
 import click
 
 from ionsight import options
+from ionsight.scoring_options import percent
 from ionsight.search_options import (
     check_output,
     design_keywords,
     design_options,
-    percent,
     save_design,
 )
 

@@ -5,11 +5,11 @@ import click
 
 from backend.errors import InputError
 from ionsight import options
+from ionsight.scoring_options import percent
 from ionsight.search_options import (
     check_output,
     design_keywords,
     design_options,
-    percent,
     save_design,
 )
 
