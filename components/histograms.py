@@ -146,7 +146,7 @@ def _ticks(panel: Panel) -> list[tuple[float, str]]:
     """Two to four round values, and how far across the panel each lies."""
     start, span = panel.edges[0], panel.edges[-1] - panel.edges[0]
     low, high = start + 0.07 * span, start + 0.93 * span
-    if panel.logarithmic and span > 1.3:
+    if panel.logarithmic and span > 2.1:  # then rounding to one digit stays inside the panel
         values = [float(f"{math.exp(start + at * span):.1g}") for at in (0.2, 0.5, 0.8)]
     else:
         low, high = (math.exp(low), math.exp(high)) if panel.logarithmic else (low, high)

@@ -7,6 +7,7 @@ from hypothesis import settings
 from ionsight.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile("thorough", deadline=None, max_examples=400, database=None)
 settings.load_profile("seeded")
 
 

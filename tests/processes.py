@@ -13,6 +13,18 @@ import psutil
 
 from tests.support import program
 
+ROUTES = (
+    "",
+    "designer",
+    "compare",
+    "fit",
+    "population",
+    "regression",
+    "cascade",
+    "lessons",
+    "runs",
+)
+
 
 def free_port():
     with socket.socket() as probe:

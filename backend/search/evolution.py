@@ -58,9 +58,8 @@ def next_generation(problem: Problem, losses: Sequence[list[float]]) -> tuple[Ar
 
 
 def _new_strategy(problem: Problem) -> Any:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # it warns that it cannot plot
-        import cma
+    warnings.filterwarnings("ignore", "Could not import matplotlib")  # which it only plots with
+    import cma
 
     layout, rng = problem.layout, problem.random(2)
     start = layout.drawn if problem.request.from_drawing else moves.random_steps(layout, rng)

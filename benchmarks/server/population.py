@@ -14,14 +14,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
-from playwright.sync_api import sync_playwright
 
 from backend.cells.study import PopulationRequest
 from benchmarks.harness import Measurement, seconds
 from tasks.jobs import Jobs
 from tasks.service import opened
-from tests.processes import Redis, Server, Worker, web_client
-from tests.support import program
+from tests.processes import Redis, Server, Worker, chromium, web_client
 
 _BROWSERS = 30
 _CLASS_S = 20
@@ -119,8 +117,8 @@ def _is_live(url: str, job: str) -> bool:
 
 def _record(url: str, population_page: str) -> list[list[_Request]]:
     visits: list[list[_Request]] = []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program("chromium")).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
 
         def note(request):
             address = urlsplit(request.url)

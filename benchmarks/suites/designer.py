@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page
 
 from backend.records import to_plain
 from benchmarks.harness import Measurement
 from tests.browser.drawing import Drawing, steps
-from tests.processes import Server
-from tests.support import program
+from tests.processes import Server, chromium
 
 _SEGMENTS = 64
 _STEP_MS = 240
@@ -53,10 +52,8 @@ def measure() -> Iterator[Measurement]:
     with (
         tempfile.TemporaryDirectory() as folder,
         Server(Path(folder), "--workers", 1) as server,
-        sync_playwright() as playwright,
+        chromium() as browser,
     ):
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
         timings = _drag(browser.new_page(base_url=server.url))
     for name, key, target in (
         ("Pointer move to drawn frame", "moves", round(_FRAME_MS, 1)),

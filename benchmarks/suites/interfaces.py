@@ -19,7 +19,7 @@ import ionsight
 from backend.protocols.protocol import Family, Protocol
 from backend.protocols.segments import Ramp, Step
 from benchmarks.harness import Measurement, run_python, seconds
-from tests.processes import Server, chromium
+from tests.processes import ROUTES, Server, chromium
 
 # The command's words, and the same work through the API, with {} for the size: small or large.
 _FEATURES: dict[str, tuple[str, Callable[[str], object]]] = {
@@ -63,17 +63,6 @@ _SIZES = {
     "small": {"sweeps": 1, "restarts": 2, "beats": 30, "cells": 200},
     "large": {"sweeps": 10, "restarts": 20, "beats": 300, "cells": 2000},
 }
-_ROUTES = (
-    "",
-    "designer",
-    "compare",
-    "fit",
-    "population",
-    "regression",
-    "cascade",
-    "lessons",
-    "runs",
-)
 _SHOWS_A_PAGE = "document.querySelector('h1') && performance.now()"
 _SHOWS_ITS_RESULT = """
     !document.querySelector('.job-bar[data-state=queued], .job-bar[data-state=running]')
@@ -92,7 +81,7 @@ def measure() -> Iterator[Measurement]:
                     f"{name}, {size}", words.format(size, **_SIZES[size]), partial(call, size)
                 )
     with chromium() as browser:
-        for route in _ROUTES:
+        for route in ROUTES:
             yield _page(browser, route)
 
 

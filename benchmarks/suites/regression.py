@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import Page, expect, sync_playwright
+from playwright.sync_api import Page, expect
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
@@ -27,8 +27,7 @@ from benchmarks.harness import Measurement, one_core, run_python, seconds
 from components.population_figures import output_histograms
 from ionsight.api.regression import dataset
 from tests.browser.reading import stat
-from tests.processes import Server
-from tests.support import program
+from tests.processes import Server, chromium
 
 _ROWS = 100_000
 _PEER_ROWS = 10_000
@@ -59,9 +58,7 @@ def measure() -> Iterator[Measurement]:
         with one_core():
             yield from _functions(dataset(small), dataset(large))
         yield from _commands(small, large)
-        with Server(Path(folder), "--workers", 1) as server, sync_playwright() as playwright:
-            quiet = ["--disable-background-networking", "--disable-component-update"]
-            browser = playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
+        with Server(Path(folder), "--workers", 1) as server, chromium() as browser:
             page = browser.new_page(base_url=server.url)
             expect.set_options(timeout=60_000)
             yield from _pages(page, large)

@@ -11,21 +11,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.processes import Server
+from tests.processes import ROUTES, Server
 from tests.support import missing, program
 
 ROOT = Path(__file__).parents[2]
-ROUTES = [
-    "",
-    "designer",
-    "compare",
-    "fit",
-    "population",
-    "regression",
-    "cascade",
-    "lessons",
-    "runs",
-]
 INHERITED = {
     k: v for k, v in os.environ.items() if not k.startswith(("IONSIGHT_", "VIRTUAL_ENV", "UV"))
 }
