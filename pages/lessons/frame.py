@@ -34,7 +34,7 @@ from pages.lessons.view import View, drawn
 from tasks.kinds import score
 from tasks.service import jobs
 
-PROJECTOR = "lesson-projector"  # assets/lessons.css names it too
+_PROJECTOR, _PROJECTED = "lesson-projector", "lesson-projected"
 _SLUG, _SCREEN, _SHOWN = "lesson-slug", "lesson-screen", "lesson-shown"
 _RESULTS, _FINDING = "lesson-results", "lesson-finding"
 _OPEN, _REDIRECT, _ADDRESS = "lesson-open", "lesson-redirect", "lesson-address"
@@ -54,6 +54,17 @@ _SHOW_IN_ADDRESS = """(values) => {
     const query = new URLSearchParams(controls.map(({ id }, i) => [id.key, values[i]]));
     history.replaceState(history.state, "", `${location.pathname}?${query}`);
     return query.toString();
+}"""
+# Sizes are in rem, so the class goes on the root. It goes again when the switch leaves the page.
+_PROJECT = """(isOn, id) => {
+    if (document.documentElement.classList.toggle("projector", isOn)) {
+        new MutationObserver((_, observer) => {
+            if (document.getElementById(id)) return;
+            document.documentElement.classList.remove("projector");
+            observer.disconnect();
+        }).observe(document.querySelector("main"), { childList: true, subtree: true });
+    }
+    return isOn;
 }"""
 
 
@@ -79,7 +90,7 @@ def layout(lesson: Lesson, /, **query: Any) -> html.Div:
             _heading(lesson),
             html.Div(body, className="lesson-body"),
             dcc.Store(_SLUG, data=lesson.slug),
-            *(dcc.Store(store) for store in (_SCREEN, _SHOWN, _ADDRESS)),
+            *(dcc.Store(store) for store in (_SCREEN, _SHOWN, _ADDRESS, _PROJECTED)),
             dcc.Location(_REDIRECT, refresh="callback-nav"),
         ],
         className="page lesson",
@@ -99,7 +110,11 @@ def _heading(lesson: Lesson) -> html.Div:
     ]
     # The mode belongs to the screen and not to the address, which a lecturer hands to the class.
     projector = dmc.Switch(
-        id=PROJECTOR, label="Projector", checked=False, persistence=True, persistence_type="session"
+        id=_PROJECTOR,
+        label="Projector",
+        checked=False,
+        persistence=True,
+        persistence_type="session",
     )
     label: dict[str, Any] = {"aria-label": "Lessons"}
     return html.Div(
@@ -123,7 +138,9 @@ def _control(control: Control, value: Any) -> html.Div:
         steps = {"min": values[0], "max": values[-1], "step": values[1] - values[0]}
         track = dmc.Slider(id=id, value=value, marks=marks, thumbLabel=control.label, **steps)
         labels = dcc.Store(_id("labels", control.name), data=dict(control.options))
-        widget = html.Div([track, html.Span(id=_id("reading", control.name)), labels])
+        widget = html.Div(
+            [track, html.Span(id=_id("reading", control.name)), labels], className="lesson-slider"
+        )
     elif len(values) <= _MOST_SEGMENTS:
         widget = dmc.SegmentedControl(id=id, value=str(value), data=data, **named)
     else:
@@ -171,6 +188,9 @@ clientside_callback(
     Input(_id("control", MATCH), "value"),
     State(_id("labels", MATCH), "data"),
 )
+clientside_callback(
+    _PROJECT, Output(_PROJECTED, "data"), Input(_PROJECTOR, "checked"), State(_PROJECTOR, "id")
+)
 # Dash keeps the scroll position when a callback changes the page.
 clientside_callback(
     "() => { scrollTo(0, 0); }", Input(_OPEN, "n_clicks"), prevent_initial_call=True
@@ -191,7 +211,7 @@ clientside_callback(
     Output(_RESULTS, "data-state"),
     Output(_SHOWN, "data"),
     Input(_id("control"), "value"),
-    Input(PROJECTOR, "checked"),
+    Input(_PROJECTOR, "checked"),
     Input(_SCREEN, "data"),
     Input(_JOB.revision, "data"),
     State(_SLUG, "data"),
