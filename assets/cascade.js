@@ -4,6 +4,7 @@
   const ASKED = "cascade-asked";
   const PATIENCE_MS = 5000; // after which a question counts as lost
   const set = (id, props) => dash_clientside.set_props(id, props);
+  const typedNumber = (text) => Number(text.trim().replace(",", ".").replace("−", "-") || NaN);
 
   // Dash spends milliseconds on every property that changes, so a drag changes only the ranges.
   // The number boxes and the tables catch up when the slider is let go.
@@ -13,8 +14,8 @@
 
   function fillBoxes() {
     for (const [output, low, high] of latest.filter(([name]) => moved.delete(name))) {
-      set({ range: "from", output }, { value: low });
-      set({ range: "to", output }, { value: high });
+      set({ range: "from", output }, { value: String(low) });
+      set({ range: "to", output }, { value: String(high) });
     }
   }
 
@@ -45,7 +46,7 @@
         return [output, ...sliders[row]];
       }
       const typed = parts.some((part) => part !== "slider") && !dragging;
-      const ends = [lows[row], highs[row]].map(Number.parseFloat);
+      const ends = [lows[row], highs[row]].map(typedNumber);
       if (!typed || !ends.every(Number.isFinite) || same(ends)) return before;
       if (ends[0] <= ends[1]) set({ range: "slider", output }, { value: ends });
       return [output, ...ends];

@@ -73,10 +73,23 @@
     return Plotly.downloadImage({ data: plot.data, layout }, { format, filename, scale, ...size });
   }
 
+  // Asked on demand: a :has() rule would be checked again at each of Plotly's many changes.
+  const isEmpty = (card) => !card.querySelector(".data-table, .trace, .hm");
+
+  for (const approach of ["pointerover", "focusin"]) {
+    document.addEventListener(approach, ({ target }) => {
+      const format = target.dataset?.download?.toUpperCase();
+      if (!format) return;
+      const waits = isEmpty(target.closest(".card"));
+      target.classList.toggle("unavailable", waits);
+      target.title = waits ? "Nothing to download yet" : `Download as ${format}`;
+    });
+  }
+
   document.addEventListener("click", (event) => {
     const format = event.target.dataset?.download;
     const card = format && event.target.closest(".card");
-    if (!card) return;
+    if (!card || isEmpty(card)) return;
     const words = card.querySelector("h2").textContent.toLowerCase().match(/[a-z0-9]+/g) ?? [];
     const filename = ["ionsight", ...words].join("-");
     const plot = card.querySelector(".js-plotly-plot");

@@ -1,7 +1,10 @@
-// Draws and sorts the tables of components/tables.py. All text goes in as text, never as HTML.
+// Draws the sortable tables of components/tables.py and the editable grids of components/grids.py.
+// All text goes in as text, never as HTML.
 (() => {
   const holders = document.getElementsByClassName("data-table");
+  const grids = document.getElementsByClassName("editable-grid");
   const drawn = new WeakMap();
+  const ROW_STEPS = { Enter: 1, ArrowDown: 1, ArrowUp: -1 };
   // By table, so that an order outlives the redraws of a running job.
   const orders = new Map();
   const collator = new Intl.Collator(undefined, { numeric: true });
@@ -26,6 +29,7 @@
       node.append(element("span", { className: "swatch" }));
       node.firstChild.style.background = cell.swatch;
     }
+    if (cell.help) Object.assign(node, { title: "" }).dataset.tip = cell.help;
     node.append(cell.href ? element("a", { href: cell.href }, cell.text) : cell.text);
     if (cell.detail) node.append(element("small", {}, cell.detail));
     return node;
@@ -76,11 +80,60 @@
     table.classList.toggle("stacked", holder.scrollWidth > holder.clientWidth);
   }
 
+  function moveBetweenRows(event) {
+    const step = ROW_STEPS[event.key];
+    if (!step) return;
+    event.preventDefault();
+    const cell = event.target.parentElement;
+    const row = cell.closest("tbody").rows[cell.parentElement.sectionRowIndex + step];
+    // Leaving a box is what finishes its edit, so the last row leaves it too.
+    event.target.blur();
+    (row?.cells[cell.cellIndex].firstChild ?? event.target).focus();
+  }
+
+  function drawGrid(holder) {
+    drawn.set(holder, holder.dataset.rows);
+    const [corner, boxes] = JSON.parse(holder.dataset.headings);
+    const rows = JSON.parse(holder.dataset.rows);
+    const box = (row, field) =>
+      element("input", {
+        name: field,
+        value: row[field],
+        ariaLabel: `${row.label}: ${boxes[field]}`,
+        autocomplete: "off",
+        onfocus: ({ target }) => target.select(),
+        onkeydown: moveBetweenRows,
+        onchange: ({ target }) => {
+          row[field] = target.value;
+          drawn.set(holder, JSON.stringify(rows));
+          dash_clientside.set_props(holder.id, { "data-rows": drawn.get(holder) });
+        },
+      });
+    const line = (row) =>
+      element(
+        "tr",
+        {},
+        element("th", { scope: "row", title: row.tip ?? row.label }, row.label),
+        ...Object.keys(boxes).map((field) => element("td", {}, box(row, field))),
+      );
+    const titles = [corner, ...Object.values(boxes)];
+    const head = element("tr", {}, ...titles.map((text) => element("th", { scope: "col" }, text)));
+    const body = element("tbody", {}, ...rows.map(line));
+    holder.replaceChildren(element("table", {}, element("thead", {}, head), body));
+  }
+
   addEventListener("resize", () => Array.from(holders).forEach(fit));
 
   new MutationObserver(() => {
     for (const holder of holders) {
       if (drawn.get(holder) !== holder.dataset.table) draw(holder);
     }
-  }).observe(document.body, { subtree: true, childList: true, attributeFilter: ["data-table"] });
+    for (const holder of grids) {
+      if (drawn.get(holder) !== holder.dataset.rows) drawGrid(holder);
+    }
+  }).observe(document.body, {
+    subtree: true,
+    childList: true,
+    attributeFilter: ["data-table", "data-rows"],
+  });
 })();

@@ -1,9 +1,10 @@
 """Keep a page's settings in its address, so that a link reopens what is on screen."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from dash import Input, clientside_callback
+from dash import Input, Output, clientside_callback
 
 from backend.errors import InputError
 from backend.records import from_json
@@ -26,6 +27,14 @@ _MIRROR = """(...values) => {
         history.replaceState(history.state, "", `${path}?${query}`);
     }, 150);
 }"""
+_PUT = """(value) => {
+    if (!value) return null;
+    const address = new URL(location);
+    REPLACES.forEach((name) => address.searchParams.delete(name));
+    address.searchParams.set(NAME, value);
+    history.replaceState(history.state, "", address);
+    return address.href;
+}"""
 _REOPEN = """(query) => {
     window.leavingPage = true;
     addEventListener("pageshow", () => (window.leavingPage = false), { once: true });
@@ -36,6 +45,16 @@ _REOPEN = """(query) => {
 def reopen_on(query: Input) -> None:
     """Load the page afresh under a new query, so that no late answer to the old one can land."""
     clientside_callback(_REOPEN, query, prevent_initial_call=True)
+
+
+def put_in_address(name: str, value: Input, store: str, replaces: Sequence[str] = ()) -> None:
+    """Keep one key of the query current, and leave the others.
+
+    Args:
+        store: Receives the address. Without an Output, Dash would not run this as a page opens.
+    """
+    script = _PUT.replace("REPLACES", json.dumps(replaces)).replace("NAME", json.dumps(name))
+    clientside_callback(script, Output(store, "data"), value)
 
 
 def mirror_in_address(**settings: Input) -> None:

@@ -74,5 +74,5 @@ def graph_height(pixels: int) -> dict[str, str]:
 
 def _download_button(suffix: str) -> html.Button:
     """assets/downloads.js answers the click, in the browser."""
-    attributes: dict[str, Any] = {"data-download": suffix}
-    return html.Button(suffix.upper(), title=f"Download as {suffix.upper()}", **attributes)
+    attributes: dict[str, Any] = {"data-download": suffix, "className": "quiet-button"}
+    return html.Button(suffix.upper(), **attributes)

@@ -1,10 +1,8 @@
 """Choose the cells that a page analyses: a simulated population, or an uploaded table."""
 
 import hashlib
-import threading
 import time
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import unquote, urlencode
 
@@ -14,90 +12,21 @@ from dash import Input, Output, State, callback, clientside_callback, dcc, html
 from dash.exceptions import PreventUpdate
 from msgspec.structs import replace
 
-from backend.cells.study import CellChoice, Population, PopulationRequest, Study
-from backend.models.choice import ModelSource
-from backend.records import Record, from_json, from_plain, to_json, to_plain
-from backend.regression.cascade import Cascade
-from backend.regression.dataset import Dataset
-from backend.regression.simulator import study_for
-from backend.regression.sources import (
-    CellTable,
-    bundled_model,
-    cell_table,
-    guess_parameters,
-    population_dataset,
-    table_dataset,
-)
+from backend.cells.study import Population, PopulationRequest
+from backend.records import from_json, to_json, to_plain
+from backend.regression.sources import CellTable, cell_table, guess_parameters
 from backend.tables import read_table
 from components.address import from_address, reopen_on
 from components.frame import control_group, control_row
 from components.jobs import JobWatcher, Opened
+from components.loaded_cells import TABLES, Source, delete_table
 from components.uploads import FileUpload
 from tasks.kinds.population import KIND
 from tasks.service import documents, jobs
 
 DEFAULT_POPULATION = PopulationRequest()
-_TABLES = "tables of cells"
 _COOKIE = "ionsight_cells"
 _GROWTH = 1.5  # a running population is analysed again each time it has grown this much
-
-
-class Source(Record, frozen=True):
-    """A population's job, or a saved table and its columns of `factors` (None guesses them).
-
-    Attributes:
-        cells: How many cells the job had finished, so that a grown population is read afresh.
-    """
-
-    job: str | None = None
-    table: str | None = None
-    factors: tuple[str, ...] | None = None
-    cells: int = 0
-
-    @property
-    def origin(self) -> str:
-        """The source as text, for the request of a job that builds on it."""
-        return to_json(replace(self, cells=0)).decode()
-
-
-@dataclass(frozen=True, eq=False)
-class Cells:
-    """A source's dataset, and what is slow to derive from it. Callbacks share one."""
-
-    source: Source
-    data: Dataset
-    own_study: Study | None
-
-    @cached_property
-    def study(self) -> Study | None:
-        """What simulates these cells. For a table, only a bundled model can be recognised."""
-        if self.own_study is None and (model := bundled_model(self.data)):
-            return study_for(self.data, CellChoice(ModelSource(model)))
-        return self.own_study
-
-    @cached_property
-    def cascade(self) -> Cascade:
-        return Cascade(self.data)
-
-
-_loading = threading.Lock()
-
-
-def load_cells(ready: Any) -> Cells:
-    """The cells named by a `CellSource.ready` store. Unusable ones raise InputError."""
-    if not ready:
-        raise PreventUpdate
-    with _loading:  # a page's callbacks all ask at once
-        return _load(from_plain(ready, Source))
-
-
-@lru_cache(4)
-def _load(source: Source) -> Cells:
-    if source.job:
-        population = jobs().result(source.job)
-        return Cells(source, population_dataset(population), population.study)
-    table = documents().load(_TABLES, source.table or "", CellTable)
-    return Cells(source, table_dataset(table, source.factors), None)
 
 
 def remember_source(job: Input, *table_and_factors: Input) -> None:
@@ -116,7 +45,7 @@ def last_source() -> Source:
     """The cells that this browser looked at last, if they are still there."""
     source = from_address(unquote(flask.request.cookies.get(_COOKIE, "")), Source, Source())
     if source.table:
-        return source if documents().exists(_TABLES, source.table) else Source()
+        return source if documents().exists(TABLES, source.table) else Source()
     usable = (run for run in jobs().list() if run.live or run.state == "done")
     return source if any(run.id == source.job for run in usable) else Source()
 
@@ -193,7 +122,7 @@ class CellSource:
         ]
         choices += [
             _choice({"table": saved.name}, saved.name.partition(" ")[2], saved.saved)
-            for saved in documents().list(_TABLES)
+            for saved in documents().list(TABLES)
         ]
         chosen = urlencode({"table": source.table} if source.table else {"job": source.job})
         columns, factors = self._columns(source)
@@ -203,7 +132,6 @@ class CellSource:
                 id=self._id("choice"),
                 data=choices,
                 value=chosen,
-                allowDeselect=False,
                 **{"aria-label": "Population or table"},
             ),
             self._upload.layout("Upload a table", "CSV, a row for each cell"),
@@ -239,9 +167,9 @@ class CellSource:
         return f"{self._name}-source-{part}"
 
     def _columns(self, source: Source) -> tuple[list[str], list[str]]:
-        if not source.table or not documents().exists(_TABLES, source.table):
+        if not source.table or not documents().exists(TABLES, source.table):
             return [], []
-        table = documents().load(_TABLES, source.table, CellTable)
+        table = documents().load(TABLES, source.table, CellTable)
         factors = source.factors or guess_parameters(table) or ()
         return list(dict.fromkeys(table.columns)), list(dict.fromkeys(factors))
 
@@ -282,8 +210,7 @@ class CellSource:
             prevent_initial_call=True,
         )
         def delete(_clicks: int, table: str) -> str:
-            documents().delete(_TABLES, table)
-            _load.cache_clear()
+            delete_table(table)
             return ""
 
         @self._upload.reads(go)
@@ -291,5 +218,5 @@ class CellSource:
             table = cell_table(read_table(file_name, data, answers))
             # Named by its content, so that one table never replaces another behind a link.
             name = f"{hashlib.sha256(to_json(table)).hexdigest()[:12]} {file_name}"
-            documents().save(_TABLES, name, table)
+            documents().save(TABLES, name, table)
             return "?" + urlencode({"table": name})

@@ -11,14 +11,38 @@ import numpy as np
 
 from backend.information.scores import Score, ScoredProtocol, Traces
 from components import theme
-from components.figures import Figure, Trace, figure, line, log_axis, packed, plain
-from components.information import NO_INFORMATION, labelled_axis, relative_error, short_label
+from components.figures import (
+    Figure,
+    Trace,
+    figure,
+    labelled_axis,
+    line,
+    log_axis,
+    packed,
+    plain,
+    short_label,
+)
+from components.information import NO_INFORMATION, relative_error
 from components.tables import format_error, format_number, format_percent
 
 _SKETCH_COLUMNS = 160
 _TRACES_IN_A_ROW = 4
 _MS_PER_S = 1000
 _SIDE_LEGEND = {"orientation": "v", "x": 1.005, "y": 0, "traceorder": "normal"}
+# Plotly's own legend would take its width from the plot.
+_KEY_UNDER_SKETCHES = {
+    "text": f'<span style="color:{theme.NEUTRAL}">•</span> Each parameter<br>'
+    f'<span style="color:{theme.ACCENT}">●</span> The weakest',
+    "font": {"size": 11, "color": theme.MUTED},
+    "align": "left",
+    "xref": "paper",
+    "x": 0.2,
+    "xanchor": "right",
+    "yref": "paper",
+    "y": 0,
+    "yanchor": "top",
+    "yshift": -4,
+}
 
 
 def ranked(protocols: Sequence[ScoredProtocol]) -> list[ScoredProtocol]:
@@ -93,7 +117,7 @@ def ranking_figure(protocols: Sequence[ScoredProtocol], root: bool) -> Figure:
         xaxis=log_axis(_eev_title(root), dots["x"]) | {"domain": [0.36, 1], "fixedrange": True},
         xaxis2={"domain": [0.01, 0.32], "range": [0, 1], "visible": False, "fixedrange": True},
         yaxis=labelled_axis(names, downwards=True) | {"anchor": "x2", "ticktext": labels},
-        annotations=values,
+        annotations=[*values, _KEY_UNDER_SKETCHES],
         margin={"l": 8, "r": 92 if has_blank else 48, "t": 4, "b": 40},
         showlegend=False,
     )
@@ -117,7 +141,7 @@ def time_course_figure(scores: Sequence[Score], root: bool) -> Figure:
         traces,
         x="Time (s)",
         xaxis={"rangemode": "tozero"},
-        yaxis=_eev_y_axis(f"Worst {_eev_title(root)}", traces),
+        yaxis=_eev_y_axis("Worst error, √EEV (%)" if root else "Worst EEV", traces),
         showlegend=True,
         legend=_SIDE_LEGEND,
     )
@@ -251,7 +275,7 @@ def _current_title(traces: Traces) -> str:
 
 
 def _eev_title(root: bool) -> str:
-    return "√EEV (%)" if root else "EEV (variance of ln P)"
+    return "Relative error, √EEV (%)" if root else "EEV (variance of ln P)"
 
 
 def _eev_y_axis(title: str, traces: Sequence[Trace]) -> dict[str, Any]:

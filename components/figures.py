@@ -18,6 +18,13 @@ GRAPH_CONFIG: Any = {
     "showTips": False,
     "modeBarButtons": [["zoom2d", "pan2d", "resetScale2d"]],
 }
+_CELL_AXIS = {
+    "showgrid": False,
+    "showline": False,
+    "ticks": "",
+    "ticklabelstandoff": 3,
+    "fixedrange": True,
+}
 
 
 def figure(
@@ -71,6 +78,22 @@ def log_axis(title: str, values: Iterable[float | None]) -> dict[str, Any]:
         "tickvals": [step * 10.0**exponent for step, exponent in ticks],
         "ticktext": [_tick_label(step, exponent) for step, exponent in ticks],
     }
+
+
+def labelled_axis(labels: Sequence[str], downwards: bool = False) -> dict[str, Any]:
+    """Cells sit at 0, 1, 2…, so that two with the same label stay apart."""
+    ends = [-0.5, len(labels) - 0.5]
+    return _CELL_AXIS | {
+        "tickvals": list(range(len(labels))),
+        "ticktext": [short_label(label) for label in labels],
+        "range": ends[::-1] if downwards else ends,
+    }
+
+
+def short_label(text: str, longest: int = 22) -> str:
+    """Long names lose their middle, since they often differ only at the end."""
+    half = longest // 2
+    return plain(text if len(text) <= longest else f"{text[: half - 1]}…{text[-half:]}")
 
 
 def _tick_label(step: float, exponent: int) -> str:

@@ -12,6 +12,7 @@ from backend.fitting.results import Fit
 from backend.records import Array
 from components.figures import Figure, figure, line, log_axis, packed, plain
 from components.frame import stat
+from components.help import explain_constant
 from components.tables import Cell, Column, data_table, format_number, format_percent
 from components.theme import ACCENT, CONTRAST, INK, NEUTRAL, series_colour
 
@@ -140,7 +141,8 @@ def parameter_table(fit: Fit) -> html.Div:
             else [Cell(None, _UNDETERMINED, shade=0.5), None]
         )
         widened = Cell(inflation, f"{inflation:.1f}×") if interval else None
-        rows.append([name, _number(value), unit.text if unit else "", *ends, widened])
+        heading = Cell(name, name, help=explain_constant(fit.channel, name))
+        rows.append([heading, _number(value), unit.text if unit else "", *ends, widened])
     widening = "How much wider the interval is than independent residuals would make it."
     columns: list[Any] = ["Parameter", "Value", "Unit", "95% from", "95% to"]
     return data_table([*columns, Column("Widened", widening)], rows, label="Fitted parameters")

@@ -1,12 +1,8 @@
 """The frame of a page: its title, a panel of controls, and a grid of cards."""
 
-import math
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import html
-
-from backend.errors import InputError
 
 
 def page_frame(
@@ -51,24 +47,6 @@ def control_row(*controls: Any) -> html.Div:
 def action_bar(*buttons: Any) -> html.Div:
     """The panel's main buttons. Placed last, they stay in view while the panel scrolls."""
     return html.Div(list(buttons), className="action-bar")
-
-
-def number_input(id: Any, label: Any, value: float | None, **properties: Any) -> dmc.NumberInput:
-    """A number box that takes a decimal comma too, and reports once typing pauses."""
-    defaults = {"debounce": 400, "hideControls": True, "allowedDecimalSeparators": [".", ","]}
-    shown = "" if value is None else value
-    return dmc.NumberInput(id=id, label=label, value=shown, **(defaults | properties))
-
-
-def typed_number(text: str, subject: str) -> float:
-    """The number in a text box, which unlike a number box takes an exponent."""
-    try:
-        number = float(text.replace("−", "-"))
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise InputError(f"{subject} needs a number, such as 2, 0.05 or 5e-2, not '{text}'.")
-    return number
 
 
 def stat(label: Any, value: Any, detail: Any = None) -> html.Div:

@@ -4,12 +4,14 @@ from typing import Any
 
 from dash import html
 
+from backend.models.channels import Channel
+
 GLOSSARY = {
     "MI": "Mutual information: how much the experiment reveals about one parameter, in nats. "
     "Each 0.7 nat halves its uncertainty. Higher is better.",
     "CMI": "Conditional mutual information: how far two parameters can stand in for each other "
     "once the result is known, in nats. Lower is better.",
-    "EEV": "Equivalent experiment variance: the noise with which you would have to measure ln P "
+    "EEV": "Entropy equivalent variance: the noise with which you would have to measure ln P "
     "directly to learn as much. Its square root reads as a relative error. Lower is better.",
     "S1": "Mean MI less mean CMI, in nats. Higher is better.",
     "S2": "The spread of MI between the parameters. Lower is more even.",
@@ -34,3 +36,11 @@ def help_tip(explanation: str) -> html.Span:
 def with_help(label: str, explanation: str | None = None) -> html.Span:
     """A label or title with its mark. A term of the GLOSSARY needs no explanation."""
     return html.Span([label, help_tip(explanation or GLOSSARY[label])])
+
+
+def explain_constant(channel: Channel, constant: str) -> str:
+    """What the model says of a constant, and where it uses it."""
+    variables = channel.structure.model.variables
+    variable = variables[channel.structure.full_names[constant]]
+    users = [other.short_name for other in variables.values() if variable.name in other.uses]
+    return f"{variable.name}, used in {', '.join(users)}. {variable.description}".strip()

@@ -11,10 +11,13 @@ from dash import html
 
 from backend.information.scores import Information
 from components import theme
-from components.figures import Figure, Trace, figure, plain
-from components.help import GLOSSARY
+from components.figures import Figure, Trace, figure, labelled_axis, plain, short_label
+from components.help import GLOSSARY, with_help
 from components.tables import Cell, Column, data_table, format_error, format_number, format_percent
 
+MI_TITLE = with_help("Mutual information", "MI")
+CMI_TITLE = with_help("Confounded pairs (CMI)", "CMI")
+EEV_TITLE = with_help("Uncertainty left (EEV)", "EEV")
 HOW_TO_READ_MI = "A stronger colour means that more is learnt about that parameter."
 HOW_TO_READ_CMI = (
     "A strong cell is a pair that can stand in for each other, so a fit cannot tell them apart."
@@ -26,13 +29,6 @@ HOW_TO_READ_EEV = (
 HOW_TO_READ_CRITERIA = "Each ± its sampling error; the best of each column is in bold."
 NO_INFORMATION = "no information"
 
-_CELL_AXIS = {
-    "showgrid": False,
-    "showline": False,
-    "ticks": "",
-    "ticklabelstandoff": 3,
-    "fixedrange": True,
-}
 _MOST_LABELLED_COLUMNS = 18
 _CMI_MAPS_IN_A_ROW = 4
 
@@ -251,22 +247,6 @@ def _heat_map(values: Sequence[Sequence[float | None]], hover: list[list[str]]) 
         "xgap": 2,
         "ygap": 2,
     }
-
-
-def labelled_axis(labels: Sequence[str], downwards: bool = False) -> dict[str, Any]:
-    """Cells sit at 0, 1, 2…, so that two with the same label stay apart."""
-    ends = [-0.5, len(labels) - 0.5]
-    return _CELL_AXIS | {
-        "tickvals": list(range(len(labels))),
-        "ticktext": [short_label(label) for label in labels],
-        "range": ends[::-1] if downwards else ends,
-    }
-
-
-def short_label(text: str, longest: int = 22) -> str:
-    """Long names lose their middle, since they often differ only at the end."""
-    half = longest // 2
-    return plain(text if len(text) <= longest else f"{text[: half - 1]}…{text[-half:]}")
 
 
 def _colour_axis(scale: list[Any], highest: float, title: str) -> dict[str, Any]:

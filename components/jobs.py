@@ -9,6 +9,7 @@ from dash import ALL, Input, Output, State, callback, clientside_callback, ctx, 
 from dash.exceptions import PreventUpdate
 
 from backend.errors import InputError
+from components.address import put_in_address
 from components.alerts import error_alert, warning
 from tasks.kinds import JobKind
 from tasks.service import jobs
@@ -23,14 +24,6 @@ _FIRST_WAIT_S = 0.4  # a job that ends within this is drawn once, whole
 # Dash discards a callback's answer once a newer call has begun. Polling only while nothing is in
 # flight keeps a slow server, or a slow figure, from never being drawn.
 _POLL_WHEN_IDLE = "(tick, busy) => busy.some(Boolean) ? dash_clientside.no_update : tick"
-# Dash does not see replaceState, so the address changes and the page stays as it is.
-_SHOW_IN_ADDRESS = """(id) => {
-    if (!id) return null;
-    const address = new URL(location);
-    address.searchParams.set("job", id);
-    history.replaceState(history.state, "", address);
-    return address.href;
-}"""
 
 
 @dataclass(frozen=True)
@@ -59,9 +52,7 @@ class JobWatcher(Generic[Request]):
         self.job, self.revision = self._id("id"), self._id("revision")
         self._register_polling()
         if in_address:
-            # Without an Output, Dash would not call this when the page opens.
-            address = Output(self._id("address"), "data")
-            clientside_callback(_SHOW_IN_ADDRESS, address, Input(self.job, "data"))
+            put_in_address("job", Input(self.job, "data"), self._id("address"))
 
     def open(self, job_id: str | None = None, default: Request | None = None) -> Opened[Request]:
         """The job that the address names or, failing that, `default`, which starts at once.
@@ -162,7 +153,13 @@ class JobWatcher(Generic[Request]):
         others = [entry for entry in dependencies if not isinstance(entry, Output)]
 
         def register(draw: Function) -> Function:
-            @callback(*outputs, Input(self.revision, "data"), *others, running=self.busy_flag())
+            @callback(
+                *outputs,
+                Input(self.revision, "data"),
+                *others,
+                running=self.busy_flag(),
+                prevent_initial_call=True,
+            )
             def redraw(revision: dict[str, Any] | None, *values: Any) -> Any:
                 if not revision:
                     raise PreventUpdate

@@ -12,9 +12,10 @@ from backend.information.scores import Method
 from backend.models.channels import Channel, load_channel
 from backend.models.choice import ChannelChoice, Distribution, LogNormal, Uniform
 from backend.records import from_plain, to_plain
+from backend.tables.typed import typed_number
 from components.alerts import error_alert
-from components.frame import typed_number
-from components.help import help_tip, with_help
+from components.help import explain_constant, help_tip, with_help
+from components.inputs import dialog
 
 _SHAPES: dict[str, Any] = {"Log-normal": LogNormal, "Uniform": Uniform}
 _CAPTIONS = {"Log-normal": ("median", "SD of ln"), "Uniform": ("from", "to")}
@@ -39,28 +40,20 @@ class PriorEditor:
             dmc.Button("Restore the model's own", id=self._id("reset"), variant="default"),
             dmc.Button("Apply", id=self._id("apply")),
         ]
-        dialog = dmc.Modal(
-            dmc.Stack(
-                [
-                    dmc.MultiSelect(
-                        id=self._id("vary"),
-                        label=with_help("Parameters", "The constants that you want to pin down."),
-                        searchable=True,
-                    ),
-                    html.Div(id=self._id("rows")),
-                    html.Div([html.Div(id=self._id("error")), *buttons], className="prior-actions"),
-                ],
-                gap="xs",
+        body = [
+            dmc.MultiSelect(
+                id=self._id("vary"),
+                label=with_help("Parameters", "The constants that you want to pin down."),
+                searchable=True,
             ),
-            id=self._id("dialog"),
-            title="Parameters and prior",
-            size=760,
-            closeButtonProps={"aria-label": "Close"},
-        )
+            html.Div(id=self._id("rows")),
+            html.Div([html.Div(id=self._id("error")), *buttons], className="prior-actions"),
+        ]
+        editor = dialog(self._id("dialog"), "Parameters and prior", body, width=760)
         opener = dmc.Button(
             "Parameters and prior…", id=self._id("open"), variant="default", fullWidth=True
         )
-        return html.Div([opener, dialog, dcc.Store(self._id("draft"))])
+        return html.Div([opener, editor, dcc.Store(self._id("draft"))])
 
     def _id(self, part: str) -> str:
         return f"{self._name}-{part}"
@@ -188,12 +181,9 @@ class PriorEditor:
 
 def _constant_label(channel: Channel, constant: str) -> html.Strong:
     """Its name and unit, with a tip that says where the model uses it."""
-    variables = channel.structure.model.variables
-    variable = variables[channel.structure.full_names[constant]]
-    users = [other.short_name for other in variables.values() if variable.name in other.uses]
-    tip = f"{variable.name}, used in {', '.join(users)}. {variable.description}"
+    variable = channel.structure.model.variables[channel.structure.full_names[constant]]
     unit = variable.unit.text if variable.unit and not variable.unit.is_dimensionless else None
-    return html.Strong([constant, help_tip(tip.strip()), html.Small(unit)])
+    return html.Strong([constant, help_tip(explain_constant(channel, constant)), html.Small(unit)])
 
 
 def _filled_form(channel: Channel, prior: dict[str, Distribution]) -> Form:

@@ -10,11 +10,10 @@ from backend.records import Array
 from backend.regression.dataset import Dataset, position
 from backend.regression.linear import Regression, predictions
 from components import theme
-from components.figures import Figure, Trace, figure, line, plain
+from components.figures import Figure, Trace, figure, labelled_axis, line, plain
 from components.tables import format_number
 
 _MOST_POINTS = 1_500
-_BARE = {"showgrid": False, "ticks": "", "fixedrange": True}
 
 
 def with_unit(name: str, unit: str) -> str:
@@ -23,10 +22,8 @@ def with_unit(name: str, unit: str) -> str:
 
 def name_axis(names: Sequence[str], *, downwards: bool = False, **axis: Any) -> dict[str, Any]:
     """An axis with a name at each of 0, 1, 2…, none of them skipped."""
-    ends = [-0.5, len(names) - 0.5]
-    ticks = {"tickvals": list(range(len(names))), "ticktext": [plain(name) for name in names]}
     small = {"tickfont": {"size": 10}} if len(names) > 12 else {}
-    return _BARE | ticks | small | {"range": ends[::-1] if downwards else ends} | axis
+    return labelled_axis(names, downwards) | {"showline": True} | small | axis
 
 
 def r2_bars(series: Mapping[str, Mapping[str, float]], *, guide: float, held_out: bool) -> Figure:

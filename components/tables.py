@@ -30,6 +30,7 @@ class Cell(msgspec.Struct, omit_defaults=True):
         shade: From 0 to 1, the strength of the cell's tint.
         best: Marks the winner of a column.
         swatch: The colour of the row's series in the figures.
+        help: Shown on hover.
         href: A page of this site.
     """
 
@@ -40,6 +41,7 @@ class Cell(msgspec.Struct, omit_defaults=True):
     shade: float | None = None
     best: bool = False
     swatch: str | None = None
+    help: str | None = None
     href: str | None = None
 
 

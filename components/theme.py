@@ -106,15 +106,12 @@ PLOTLY_TEMPLATE: dict[str, Any] = {
 _CONTROLS = [
     "Autocomplete",
     "Button",
-    "Checkbox",
     "Chip",
     "InputWrapper",
     "MultiSelect",
-    "NumberInput",
     "Radio",
     "RadioGroup",
     "SegmentedControl",
-    "Select",
     "Switch",
     "TagsInput",
     "Textarea",
@@ -139,5 +136,9 @@ MANTINE_THEME: dict[str, Any] = {
             *("#29323e", "#1d252f", "#161c24", "#11161d", "#0d1218"),
         ],
     },
-    "components": {name: {"defaultProps": {"size": "xs"}} for name in _CONTROLS},
+    "components": {name: {"defaultProps": {"size": "xs"}} for name in _CONTROLS}
+    | {
+        "Checkbox": {"defaultProps": {"size": "xs", "radius": 3}},  # rounder looks like a radio
+        "Select": {"defaultProps": {"size": "xs", "allowDeselect": False}},
+    },
 }

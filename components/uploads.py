@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import dash_mantine_components as dmc
-from dash import Input, Output, State, callback, ctx, dcc, html, no_update
+from dash import Input, Output, State, callback, clientside_callback, ctx, dcc, html, no_update
 from dash.exceptions import PreventUpdate
 
 from backend import limits
@@ -35,6 +35,17 @@ class FileUpload:
                 dmc.RadioGroup([], id=self._question, className="upload-question"),
                 dcc.Store(self._asked),
             ]
+        )
+
+    def forget_on(self, opened: Input) -> None:
+        """Drop the last error or question, as when a dialog that holds the control opens anew."""
+        clientside_callback(
+            "() => [null, null, []]",
+            Output(self._error, "children", allow_duplicate=True),
+            Output(self._question, "label", allow_duplicate=True),
+            Output(self._question, "children", allow_duplicate=True),
+            opened,
+            prevent_initial_call=True,
         )
 
     def reads(self, *dependencies: Output | State) -> Callable[[Function], Function]:

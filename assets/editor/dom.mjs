@@ -1,5 +1,7 @@
 // Build elements. Strings become text nodes, so a user's words are never read as markup.
 
+const BUTTON_CLASSES = "quiet-button editor-button";
+
 function filled(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") element.addEventListener(name, value);
@@ -27,6 +29,6 @@ export const icon = (path) =>
 export const button = (label, click, content = label, hint = null) =>
   html(
     "button",
-    { type: "button", class: "editor-button", "aria-label": label, title: hint, click },
+    { type: "button", class: BUTTON_CLASSES, "aria-label": label, title: hint, click },
     content,
   );

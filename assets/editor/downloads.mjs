@@ -5,8 +5,10 @@ import { row } from "./response-lanes.mjs";
 import { Refusal, numbers } from "./values.mjs";
 
 const PAINT = ["fill", "fill-opacity", "stroke", "stroke-width", "stroke-dasharray", "opacity"];
-const LETTERING = ["font-family", "font-size", "font-weight", "paint-order"];
+const LETTERING = ["font-size", "font-weight", "paint-order"];
 const PNG_SCALE = 3;
+const FONT = "Helvetica, Arial, sans-serif";
+const EDITING_MARKS = ".selection, .handle, .command.selected, .tab, .tab-label, .padlock";
 
 function save(blob, name) {
   const href = URL.createObjectURL(blob);
@@ -14,28 +16,32 @@ function save(blob, name) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-/** A copy of a lane that carries its own styles, since a file has no style sheet. */
+/** A copy of a lane in the light theme, with its own styles, since a file has no style sheet. */
 function selfStyled({ element }) {
   const copy = element.cloneNode(true);
-  const copies = copy.querySelectorAll("*");
-  element.querySelectorAll("*").forEach((original, index) => {
-    const style = getComputedStyle(original);
-    for (const name of original.tagName === "text" ? [...PAINT, ...LETTERING] : PAINT) {
-      copies[index].setAttribute(name, style.getPropertyValue(name));
-    }
+  copy.querySelectorAll(EDITING_MARKS).forEach((mark) => mark.remove());
+  const paper = html("div", { class: "editor-lanes on-paper" }, copy);
+  document.body.append(paper);
+  const styles = Array.from(copy.querySelectorAll("*"), (mark) => {
+    const style = getComputedStyle(mark);
+    const names = mark.tagName === "text" ? [...PAINT, ...LETTERING] : PAINT;
+    return [mark, names.map((name) => [name, style.getPropertyValue(name)])];
   });
-  copy.querySelectorAll(".selection, .handle, .command.selected").forEach((mark) => mark.remove());
+  paper.remove();
+  for (const [mark, pairs] of styles) pairs.forEach((pair) => mark.setAttribute(...pair));
   return [...copy.children];
 }
 
 function picture([upper, lower]) {
   const [width, height] = [upper.width, upper.height + lower.height];
-  const fill = getComputedStyle(upper.element.parentElement).backgroundColor;
+  const pinned = upper.element.querySelector(".pinned");
+  const key = { x: upper.x.highPixel, y: 12, "text-anchor": "end", "font-size": 10 };
   const whole = svg(
     "svg",
-    { width, height, viewBox: `0 0 ${width} ${height}` },
-    svg("rect", { width, height, fill }),
+    { width, height, viewBox: `0 0 ${width} ${height}`, "font-family": FONT },
+    svg("rect", { width, height, fill: "#fff" }),
     selfStyled(upper),
+    pinned && svg("text", key, "Dashed: the pinned protocol"),
     svg("g", { transform: `translate(0 ${upper.height})` }, selfStyled(lower)),
   );
   return new XMLSerializer().serializeToString(whole);

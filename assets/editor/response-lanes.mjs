@@ -112,7 +112,7 @@ export class ResponseLanes {
     const names = traces.state_names.slice(0, MOST_NAMED_STATES);
     const more = traces.state_names.length - names.length;
     const legend = names.flatMap((name, index) => [
-      svg("tspan", { class: "key", style: colour(index), dx: 8 }, "━ "),
+      svg("tspan", { class: "key", style: colour(index), dx: index && 8 }, "━ "),
       svg("tspan", {}, name.split(".").at(-1)),
     ]);
     const paths = traces.state_names.map((_, index) =>

@@ -8,6 +8,7 @@ import numpy as np
 from backend.errors import InputError
 from backend.records import Array, Record
 from backend.regression.dataset import Dataset, OutputColumn, to_scale
+from backend.tables.typed import typed_number
 
 
 class Measurement(Record, frozen=True):
@@ -52,24 +53,14 @@ def error_text(error: float, relative: bool) -> str:
 
 def parse_measurement(output: str, value: object, error: object = None) -> Measurement:
     """Read a value and an error as typed, such as 270 and "2%". A blank error is the usual one."""
-    number = read_number(value, f"The value of {output}")
+    number = typed_number(value, f"The value of {output}")
     text = "" if error is None else str(error).strip()
     if not text:
         return Measurement(output, number)
-    size = read_number(text.removesuffix("%"), f"The error of {output}")
+    size = typed_number(text.removesuffix("%"), f"The error of {output}")
     if text.endswith("%"):
         return Measurement(output, number, size / 100, relative=True)
     return Measurement(output, number, size)
-
-
-def read_number(typed: object, subject: str) -> float:
-    try:
-        number = float(str(typed).replace("−", "-"))
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise InputError(f"{subject} is '{typed}', which is not a number such as 12.5.")
-    return number
 
 
 def _scaled_error(measured: Measurement, output: OutputColumn) -> float:

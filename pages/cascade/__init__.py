@@ -25,12 +25,12 @@ from components import cascade_figures as figures
 from components.address import from_address, mirror_in_address
 from components.alerts import error_alert, notices, warning
 from components.cards import figure_card, graph_height, table_card
-from components.cell_source import load_cells
 from components.figures import empty_figure
 from components.frame import action_bar, control_group, page_frame, stat, stat_row
 from components.help import with_help
 from components.histograms import grid_height
 from components.jobs import JobWatcher
+from components.loaded_cells import load_cells
 from components.tables import format_number, format_percent
 from pages.cascade import ranges
 from pages.cascade.ranges import RANGES, SOURCE, Stored

@@ -25,9 +25,11 @@ from backend.regression.cascade import Range, middle_range, paper_ranges
 from backend.regression.dataset import Dataset
 from components.address import from_address
 from components.alerts import error_alert
-from components.cell_source import CellSource, load_cells
-from components.frame import control_group, control_row, number_input
+from components.cell_source import CellSource
+from components.frame import control_group, control_row
 from components.histograms import outline
+from components.inputs import number_input
+from components.loaded_cells import load_cells
 from components.regression_figures import with_unit
 
 SOURCE = CellSource("cascade")
@@ -157,12 +159,13 @@ def _row(data: Dataset, given: Range) -> html.Div:
             sign,
             id={"range-action": action, "output": name},
             title=f"{words} {name}",
+            className="quiet-button",
             **{"aria-label": f"{words} {name}"},  # type: ignore[arg-type]
         )
         for action, (sign, words) in _ACTIONS.items()
     ]
     boxes = [
-        number_input(_part(end, name), None, value, **{"aria-label": f"{name} {end}"})
+        number_input(_part(end, name), None, value, debounce=400, **{"aria-label": f"{name} {end}"})
         for end, value in (("from", given.low), ("to", given.high))
     ]
     slider = dmc.RangeSlider(

@@ -1,19 +1,18 @@
 """The panel of controls, and the request that it makes."""
 
-from decimal import Decimal
 from typing import Any
 
 import dash_mantine_components as dmc
 from dash import Input, Output, clientside_callback, ctx, html, set_props
 from msgspec.structs import replace
 
-from backend.errors import InputError
-from backend.information.scores import Noise, ScoreRequest, ScoreSettings
+from backend.information.scores import ScoreRequest, ScoreSettings
 from backend.records import from_plain
 from components.alerts import notice
 from components.channel_picker import ChannelPicker
-from components.frame import action_bar, control_group, control_row, folded_group, typed_number
+from components.frame import action_bar, control_group, control_row, folded_group
 from components.help import with_help
+from components.inputs import LEAK_LABEL, NOISE, SEED, NumberField, select
 from pages.compare import protocols
 from pages.compare.job import AGAINST_TIME, JOB, METHOD
 
@@ -27,20 +26,21 @@ _QUESTIONS = {
     "precision": ("How precise would a fit be?", "precision: the whole noisy recording"),
     "paper": ("What do its main shapes reveal?", "paper: Jennings et al. 2024, no noise"),
 }
-# Each number of the settings or of their noise: its label, its help, and what "empty" means.
-_NUMBERS: dict[str, tuple[str, str, str | None]] = {
-    "samples": ("Samples", "Cells drawn from the prior. More shrink the sampling error.", "auto"),
-    "seed": ("Seed", "Seed", None),
-    "eta": ("η", "η", None),
-    "time_points": ("Time points", "How many, for EEV against time.", None),
-    "modes": ("Modes", "How many main shapes (POD modes) stand for the current.", None),
-    "neighbours": ("Neighbours k", "Of the estimator: more is steadier, but blurs detail.", None),
-    "sd": ("Noise SD", "Of one sample, in the unit of the model's current.", "model's own"),
-    "rate_kHz": ("Rate (kHz)", "How often the rig samples the current.", None),
-    "blank_ms": ("Blank (ms)", "Dropped after each jump, for its artefact.", "model's own"),
-    "correlation_ms": ("Memory (ms)", "The noise's correlation time; 0 is independent.", None),
+_NUMBERS = NOISE | {
+    "samples": NumberField(
+        "Samples", "Cells drawn from the prior. More shrink the sampling error.", "auto", whole=True
+    ),
+    "seed": SEED,
+    "eta": NumberField("η", "η"),
+    "time_points": NumberField("Time points", "How many, for EEV against time.", whole=True),
+    "modes": NumberField(
+        "Modes", "How many main shapes (POD modes) stand for the current.", whole=True
+    ),
+    "neighbours": NumberField(
+        "Neighbours k", "Of the estimator: more is steadier, but blurs detail.", whole=True
+    ),
 }
-_WHOLE_NUMBERS = ("samples", "seed", "time_points", "modes", "neighbours")
+_TRANSFORMS = {"rank": "Rank", "power": "Power, as in the paper"}
 
 
 def _id(field: str) -> str:
@@ -58,17 +58,13 @@ def layout(request: ScoreRequest, job_id: str | None) -> list[Any]:
         dmc.Radio(value=method, label=question, description=detail)
         for method, (question, detail) in _QUESTIONS.items()
     ]
-    transform = dmc.Select(
-        id=_id("transform"),
-        label=with_help("Transform", "How scores and parameters are made normal first."),
-        data=[
-            {"value": "rank", "label": "Rank"},
-            {"value": "power", "label": "Power, as in the paper"},
-        ],
-        value=settings.transform,
-        allowDeselect=False,
+    transform = select(
+        _id("transform"),
+        with_help("Transform", "How scores and parameters are made normal first."),
+        _TRANSFORMS,
+        settings.transform,
     )
-    leak = dmc.Checkbox(id=_id("leak"), label="A leak is fitted too", checked=settings.noise.leak)
+    leak = dmc.Checkbox(id=_id("leak"), label=LEAK_LABEL, checked=settings.noise.leak)
     noise = folded_group(
         "Recording noise", numbers("sd", "rate_kHz"), numbers("blank_ms", "correlation_ms"), leak
     )
@@ -88,15 +84,9 @@ def layout(request: ScoreRequest, job_id: str | None) -> list[Any]:
 
 
 def _number(field: str, settings: ScoreSettings) -> dmc.TextInput:
-    label, explanation, placeholder = _NUMBERS[field]
-    value = getattr(settings.noise if field in Noise.__struct_fields__ else settings, field)
-    return dmc.TextInput(
-        id=_id(field),
-        label=with_help(label, explanation),
-        value="" if value is None else str(value).removesuffix(".0"),
-        placeholder=placeholder,
-        debounce=True,  # on Enter or on leaving, so that a half-typed number starts no run
-    )
+    value = getattr(settings.noise if field in NOISE else settings, field)
+    # On Enter or on leaving, so that a half-typed number starts no run.
+    return _NUMBERS[field].box(_id(field), value, debounce=True)
 
 
 clientside_callback(
@@ -131,10 +121,12 @@ def _request(
     against_time: bool,
     *typed: str,
 ) -> ScoreRequest | None:
-    values = {field: _read(field, value) for field, value in zip(_NUMBERS, typed, strict=True)}
+    values = {
+        field: _NUMBERS[field].read(text) for field, text in zip(_NUMBERS, typed, strict=True)
+    }
     if not against_time:
         values["time_points"] = 0
-    noise = {field: values.pop(field) for field in Noise.__struct_fields__ if field in values}
+    noise = {field: values.pop(field) for field in NOISE}
     chosen = {"method": method, "channel": channel, "transform": transform}
     settings = from_plain(values | chosen | {"noise": noise | {"leak": leak}}, ScoreSettings)
     is_large = (settings.samples or 0) > _MOST_SAMPLES_UNASKED
@@ -144,15 +136,3 @@ def _request(
     if waits:
         return None
     return ScoreRequest(protocols.chosen(from_library, own), settings)
-
-
-def _read(field: str, text: str) -> float | None:
-    label, _, placeholder = _NUMBERS[field]
-    if placeholder and not text.strip():
-        return None
-    number = typed_number(text, label)
-    if field not in _WHOLE_NUMBERS:
-        return number
-    if not number.is_integer():
-        raise InputError(f"{label} needs a whole number, not '{text}'.")
-    return int(Decimal(text.replace("−", "-")))  # a float would round a long seed

@@ -12,6 +12,7 @@ from backend.information.scores import ScoreRequest, ScoreSettings
 from backend.protocols.formats import read_protocol
 from backend.protocols.library import LIBRARY, library_protocol
 from backend.protocols.protocol import Protocol
+from backend.protocols.timeline import play
 from components.frame import control_group
 from components.uploads import FileUpload
 from tasks.saved import named_protocol, saved_names, saved_settings
@@ -88,7 +89,8 @@ def _add_upload(
 
 
 def _chip(name: str) -> html.Div:
-    tip: dict[str, Any] = {"data-tip": library_protocol(name).note}
+    protocol = library_protocol(name)
+    tip: dict[str, Any] = {"data-tip": " ".join([protocol.note, *play(protocol).warnings])}
     return html.Div(dmc.Chip(name, value=name, variant="light", radius="sm"), **tip)
 
 

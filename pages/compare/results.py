@@ -7,6 +7,7 @@ from dash import Input, Output, clientside_callback, html, no_update
 
 from backend.information.scores import Comparison, Score, ScoredProtocol, ScoreRequest
 from backend.protocols.library import LIBRARY
+from backend.protocols.timeline import play
 from components import comparison, information
 from components.alerts import notices
 from components.cards import figure_card, graph_height, table_card
@@ -15,6 +16,7 @@ from components.frame import card_grid
 from components.help import with_help
 from components.tables import Cell, Column, data_table, format_percent
 from pages.compare.job import AGAINST_TIME, JOB, METHOD
+from tasks.uploads import is_stored
 
 RANKING, MI, CMI = "compare-ranking", "compare-mi", "compare-cmi"
 EEV, CRITERIA, DETAILS = "compare-eev", "compare-criteria", "compare-details"
@@ -44,7 +46,9 @@ def layout(request: ScoreRequest, is_coming: bool) -> list[Any]:
         data=[_ROOT, "EEV"],
         value="EEV" if request.settings.method == "paper" else _ROOT,
     )
-    shown = dmc.Select(id=SHOWN, value=None, w=200, **{"aria-label": "Protocol shown"})
+    shown = dmc.Select(
+        id=SHOWN, value=None, allowDeselect=True, w=200, **{"aria-label": "Protocol shown"}
+    )
     timed = dmc.Switch(id=AGAINST_TIME, label="Compute", checked=request.settings.time_points > 0)
     ranking = figure(
         RANKING,
@@ -52,19 +56,19 @@ def layout(request: ScoreRequest, is_coming: bool) -> list[Any]:
         "Each dot is a parameter; the large one is the weakest. Left is better.",
         span=6,
     )
-    mi = figure(MI, with_help("Mutual information", "MI"), information.HOW_TO_READ_MI, span=6)
+    mi = figure(MI, information.MI_TITLE, information.HOW_TO_READ_MI, span=6)
     return [
         html.P("Scoring the protocols…" if is_coming else "", id=VERDICT, className="verdict"),
         card_grid([ranking, mi], id=_FIRST_ROW),
         table_card(
             EEV,
-            with_help("Uncertainty left (EEV)", "EEV"),
+            information.EEV_TITLE,
             "What is left unknown of each parameter, ± its sampling error. Lower is better, and "
             "the tint marks weak spots. Click a heading to sort.",
             tools=scale,
         ),
         html.Div(id=NOTES),
-        figure(CMI, with_help("Confounded pairs (CMI)", "CMI"), information.HOW_TO_READ_CMI),
+        figure(CMI, information.CMI_TITLE, information.HOW_TO_READ_CMI),
         table_card(CRITERIA, "Criteria S1–S4", information.HOW_TO_READ_CRITERIA, span=6),
         figure(
             COURSE,
@@ -143,7 +147,7 @@ def _draw_scores(request: ScoreRequest, result: Comparison, scale: str) -> tuple
         information.eev_table(names, scores, root=root),
         information.criteria_table(names, scores),
         _details_table(scores),
-        notices([*_reading_notes(request), *_notes(scores)]),
+        notices([*_reading_notes(request), *_notes(request, scores)]),
         "card-grid one-column" if is_wide else "card-grid",
     )
 
@@ -199,12 +203,15 @@ def _reading_notes(request: ScoreRequest) -> list[str]:
     return [f"{protocol.name}: {protocol.note}" for protocol in own if protocol.note]
 
 
-def _notes(scores: list[Score]) -> list[str]:
+def _notes(request: ScoreRequest, scores: list[Score]) -> list[str]:
     """A note that holds for only some of the protocols names them."""
+    library = [one for one in request.protocols if one.name in LIBRARY and is_stored(one)]
+    on_buttons = {(one.name, sentence) for one in library for sentence in play(one).warnings}
     names_by_note: dict[str, list[str]] = {}
     for score in scores:
         for note in score.notes:
-            names_by_note.setdefault(note, []).append(score.name)
+            if (score.name, note) not in on_buttons:
+                names_by_note.setdefault(note, []).append(score.name)
     return [
         note if len(names) == len(scores) else f"{', '.join(names)}: {note}"
         for note, names in names_by_note.items()

@@ -13,10 +13,11 @@ from backend.models.channels import load_channel
 from backend.protocols.timeline import play
 from backend.search.drawing import duration_of
 from backend.search.requests import Constraints, Design
+from backend.tables.typed import typed_number
 from components import theme
 from components.figures import Figure, figure, line
-from components.frame import number_input
 from components.help import with_help
+from components.inputs import number_input, select
 from pages.designer.state import ANY_RIG, EDITOR, RIG, SETTINGS, Visit, read_settings
 
 _FRAMES = {"none": "None", "lei": "Lei (5.9 s)", "lei-short": "Lei, short (4.9 s)"}
@@ -27,17 +28,6 @@ _NUMBERS = {
     "shortest_ms": "Shortest step (ms)",
 }
 KEEPS_TO = "It keeps to the rig chosen above, and keeps the drawing's locked segments."
-
-
-def select(id: str, label: Any, options: dict[str, str], value: str) -> dmc.Select:
-    data = [{"value": key, "label": text} for key, text in options.items()]
-    return dmc.Select(id=id, label=label, data=data, value=value, allowDeselect=False)
-
-
-def number(value: Any, label: str) -> float:
-    if not isinstance(value, int | float):
-        raise InputError(f"'{label}' needs a number.")
-    return float(value)
 
 
 class ConstraintsForm:
@@ -68,7 +58,7 @@ class ConstraintsForm:
 
     def controls(self, given: Constraints, parameters: tuple[str, ...], visit: Visit) -> list[Any]:
         duration, *bounds = (
-            number_input(self._ids[field], label, getattr(given, field), debounce=False)
+            number_input(self._ids[field], label, getattr(given, field))
             for field, label in self._labels.items()
         )
         chosen = dmc.MultiSelect(
@@ -86,7 +76,9 @@ class ConstraintsForm:
         """The drawing goes with them only if the search starts from it or keeps a part of it."""
         drawing = EDITOR.read(data)
         typed = zip(self._labels.items(), values, strict=True)
-        numbers: dict[str, Any] = {field: number(value, label) for (field, label), value in typed}
+        numbers: dict[str, Any] = {
+            field: typed_number(value, label) for (field, label), value in typed
+        }
         return Constraints(
             frame=frame,
             rig=None if rig == ANY_RIG else rig,

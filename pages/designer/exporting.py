@@ -10,8 +10,8 @@ from backend.protocols.formats import FORMATS, Inexact, write_protocol
 from backend.protocols.protocol import Protocol
 from backend.protocols.rigs import RIGS, check_rig
 from components.alerts import error_alert, notice, notices, warning
-from components.frame import control_row, number_input
-from pages.designer.dialogs import dialog
+from components.frame import control_row
+from components.inputs import NumberField, dialog, dialog_buttons, select
 from pages.designer.state import EDITOR, RIG
 
 _ASK = "designer-export"
@@ -24,6 +24,7 @@ _EXACT = "designer-export-exact"
 _APPROXIMATE = "designer-export-approximate"
 _PREVIEW = "designer-export-preview"
 _DOWNLOAD = "designer-export-download"
+_SAMPLING = NumberField("Sampling interval (ms)")
 _CAVEAT = (
     "Exports are checked against published files, not on a rig. "
     "Look at the waveform in your rig's software before you play it on a cell."
@@ -31,11 +32,8 @@ _CAVEAT = (
 
 
 def controls() -> html.Div:
-    formats = [{"value": key, "label": entry.label} for key, entry in FORMATS.items()]
-    choices = control_row(
-        dmc.Select(id=_FORMAT, label="Format", data=formats, value="eph", allowDeselect=False),
-        number_input(_INTERVAL, "Sampling interval (ms)", 0.1, debounce=False),
-    )
+    formats = {key: entry.label for key, entry in FORMATS.items()}
+    choices = control_row(select(_FORMAT, "Format", formats, "eph"), _SAMPLING.box(_INTERVAL, 0.1))
     offer = [
         dmc.Button("Show it in the editor", id=_PREVIEW, variant="default"),
         dmc.Button("Download the approximation", id=_APPROXIMATE),
@@ -44,8 +42,8 @@ def controls() -> html.Div:
         choices,
         html.P(_CAVEAT, className="small-print"),
         html.Div(id=_OUTCOME, className="control-stack"),
-        html.Div(dmc.Group(offer, justify="flex-end", gap=8), id=_OFFER, hidden=True),
-        dmc.Group(dmc.Button("Download", id=_EXACT), justify="flex-end"),
+        html.Div(dialog_buttons(*offer), id=_OFFER, hidden=True),
+        dialog_buttons(dmc.Button("Download", id=_EXACT)),
     ]
     return html.Div(
         [
@@ -82,12 +80,11 @@ def _ask(_clicks: int, rig: str, last_format: str) -> tuple[bool, str]:
 )
 def _export(key: str, *values: Any) -> tuple[list[Any], bool, str | None]:
     """Say at once what a format would refuse, and download only on a click."""
-    interval_ms, rig, drawing = values[-3:]
+    interval, rig, drawing = values[-3:]
     protocol, clicked = EDITOR.read(drawing).protocol, ctx.triggered_id
     alerts = []
     try:
-        if not isinstance(interval_ms, int | float):
-            raise InputError("The sampling interval needs a number of milliseconds.")
+        interval_ms = _SAMPLING.read(interval)
         alerts += _broken_limits(protocol, rig)
         if clicked in (_EXACT, _APPROXIMATE):
             alerts.append(_download(protocol, key, interval_ms, clicked == _APPROXIMATE))

@@ -8,8 +8,8 @@ from dash import Input, Output, callback, clientside_callback, html
 
 from backend.protocols.formats import read_protocol
 from backend.protocols.timeline import play
+from components.inputs import dialog
 from components.uploads import FileUpload
-from pages.designer.dialogs import dialog
 from pages.designer.state import EDITOR
 
 _ASK = "designer-import"
@@ -33,6 +33,7 @@ def control() -> html.Div:
 clientside_callback(
     "() => true", Output(_DIALOG, "opened"), Input(_ASK, "n_clicks"), prevent_initial_call=True
 )
+_UPLOAD.forget_on(Input(_ASK, "n_clicks"))
 
 
 @_UPLOAD.reads(Output(_DIALOG, "opened", allow_duplicate=True))

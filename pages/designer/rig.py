@@ -6,23 +6,23 @@ from dash import html
 from backend.protocols.protocol import Protocol
 from backend.protocols.rigs import RIGS, check_rig
 from backend.protocols.timeline import play
+from components.inputs import options
 from pages.designer.state import ANY_RIG, RIG
 
 LIMITS = "designer-limits"
 
 
 def layout() -> html.Div:
-    rigs = [{"value": name, "label": rig.label} for name, rig in RIGS.items()]
-    select = dmc.Select(
+    rigs = {ANY_RIG: "Any rig"} | {name: rig.label for name, rig in RIGS.items()}
+    menu = dmc.Select(
         id=RIG,
-        data=[{"value": ANY_RIG, "label": "Any rig"}, *rigs],
+        data=options(rigs),
         value=ANY_RIG,
-        allowDeselect=False,
         persistence=True,
         w=190,
         **{"aria-label": "Rig"},
     )
-    return html.Div([select, html.Ul(id=LIMITS, className=LIMITS)], className="designer-rig")
+    return html.Div([menu, html.Ul(id=LIMITS, className=LIMITS)], className="designer-rig")
 
 
 def limits_used(protocol: Protocol, rig: str) -> list[html.Li]:

@@ -12,7 +12,7 @@ from backend.errors import InputError
 from backend.information.scores import ScoreSettings
 from backend.protocols.library import LIBRARY
 from components.alerts import error_alert, notice, warning
-from pages.designer.dialogs import dialog
+from components.inputs import dialog, dialog_buttons
 from pages.designer.state import EDITOR, SETTINGS, announce, read_settings
 from tasks.saved import (
     NameTaken,
@@ -57,7 +57,7 @@ def controls() -> html.Div:
         dmc.Button("Save", id=_CONFIRM),
     ]
     name = dmc.TextInput(id=_NAME, label="Name", inputProps={"data-autofocus": True})
-    body = [name, html.Div(id=_OUTCOME), dmc.Group(buttons, justify="flex-end", gap=8)]
+    body = [name, html.Div(id=_OUTCOME), dialog_buttons(*buttons)]
     return html.Div(
         [
             dmc.Button("Save…", id=_ASK, variant="default"),

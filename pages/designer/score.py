@@ -13,11 +13,13 @@ from backend.information.learning import find_learning
 from backend.information.live import live_score
 from backend.information.scores import Comparison, Method, Score, ScoreRequest
 from backend.information.traces import draw_traces
+from backend.models.channels import load_channel
 from backend.protocols.protocol import Protocol
 from backend.records import from_json, from_plain, to_json
 from components.alerts import error_alert, warning
 from components.cards import card
 from components.help import with_help
+from components.inputs import METHODS, options
 from components.jobs import JobWatcher
 from components.turns import Turns
 from pages.designer import rig
@@ -51,11 +53,7 @@ _SCORED = (
 
 def layout() -> html.Aside:
     tools = [
-        dmc.SegmentedControl(
-            id=_METHOD,
-            data=[{"value": name, "label": name.title()} for name in ("precision", "paper")],
-            value="precision",
-        ),
+        dmc.SegmentedControl(id=_METHOD, data=options(METHODS), value="precision"),
         dmc.Button("Pin", id=_PIN, variant="default", px=10),
         dmc.Button("Compare", id=_COMPARE, variant="default", px=10),
     ]
@@ -97,7 +95,8 @@ def _score_live(data: Any, pinned: Any, chosen: Any, rig_name: str) -> tuple[Any
             rival = pinned and _pinned_score(to_json({"protocols": [pinned], "settings": chosen}))
         except InputError as error:
             return EDITOR.answer(drawing, None), limits, *_LIVE.refuse(error)
-    return EDITOR.answer(drawing, traces, learning), limits, *_LIVE.show(score, rival)
+    cards = _LIVE.show(load_channel(settings.channel), score, rival)
+    return EDITOR.answer(drawing, traces, learning), limits, *cards
 
 
 @lru_cache(maxsize=8)
@@ -156,9 +155,11 @@ def _request_paper(_clicks: int, method: Method, *scored: Any) -> ScoreRequest:
 
 
 @_PAPER_JOB.draws(*_PAPER.outputs)
-def _draw_paper(_request: ScoreRequest, result: Comparison) -> tuple[Any, ...]:
+def _draw_paper(request: ScoreRequest, result: Comparison) -> tuple[Any, ...]:
     drawn, *rivals = (scored.score if scored else None for scored in result.protocols)
-    return _PAPER.show(drawn, *rivals) if drawn else _PAPER.waiting()
+    if not drawn:
+        return _PAPER.waiting()
+    return _PAPER.show(load_channel(request.settings.channel), drawn, *rivals)
 
 
 @callback(Input(_COMPARE, "n_clicks"), State(_METHOD, "value"), *_SCORED, prevent_initial_call=True)

@@ -7,11 +7,12 @@ from typing import Any
 from dash import Output, html, no_update
 
 from backend.information.scores import Score
+from backend.models.channels import Channel
 from components.alerts import error_alert, notices
 from components.cards import figure_card, graph_height, table_card
 from components.figures import Figure, empty_figure
 from components.frame import stat, stat_row
-from components.help import GLOSSARY
+from components.help import GLOSSARY, explain_constant
 from components.information import NO_INFORMATION, cmi_heat_maps, mi_heat_map, relative_error
 from components.tables import Cell, Column, data_table, format_number
 
@@ -54,10 +55,10 @@ class Scorecard:
         ]
 
     @staticmethod
-    def show(score: Score, pinned: Score | None = None) -> tuple[Any, ...]:
+    def show(channel: Channel, score: Score, pinned: Score | None = None) -> tuple[Any, ...]:
         summary = stat_row([_worst(score), _against(score, pinned)])
         maps = _heat_maps(score, pinned), graph_height(_maps_height(len(score.parameters)))
-        return summary, _errors(score, pinned), *maps, notices(score.notes)
+        return summary, _errors(channel, score, pinned), *maps, notices(score.notes)
 
     @staticmethod
     def waiting() -> tuple[Any, ...]:
@@ -107,7 +108,7 @@ def _change(eev: float | None, pinned: float | None, chance: float) -> Cell:
     return Cell(ratio, f"{factor}× {'better' if ratio < 1 else 'worse'}", best=ratio < 1)
 
 
-def _errors(score: Score, pinned: Score | None) -> html.Div:
+def _errors(channel: Channel, score: Score, pinned: Score | None) -> html.Div:
     errors = list(map(relative_error, score.eev, score.eev_error))
     for cell, eev in zip(errors, score.eev, strict=True):
         cell.shade = 1.0 if eev is None else round(math.sqrt(eev / max(filter(None, score.eev))), 2)
@@ -122,7 +123,8 @@ def _errors(score: Score, pinned: Score | None) -> html.Div:
         ]
         columns["MI (nat)"] = list(score.mi)
     titles = [Column(title, GLOSSARY.get(title.strip("√").split()[0])) for title in columns]
-    rows = list(zip(score.parameters, *columns.values(), strict=True))
+    names = [Cell(name, name, help=explain_constant(channel, name)) for name in score.parameters]
+    rows = list(zip(names, *columns.values(), strict=True))
     return data_table(["Parameter", *titles], rows, label="Error on each parameter")
 
 

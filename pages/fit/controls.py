@@ -5,13 +5,13 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import Input, Output, clientside_callback
 
-from backend.errors import InputError
 from backend.fitting.current_units import CURRENT_UNITS
 from backend.fitting.requests import FitRequest, FitSettings
 from backend.records import from_plain
 from components.channel_picker import ChannelPicker
-from components.frame import action_bar, control_group, control_row, folded_group, number_input
+from components.frame import action_bar, control_group, control_row, folded_group
 from components.help import with_help
+from components.inputs import NOISE, NumberField
 from pages.fit.experiments import FITTED, PREDICTED
 from pages.fit.job import JOB
 
@@ -19,12 +19,17 @@ RUN = "fit-run"
 
 _PICKER = ChannelPicker("fit")
 _AS_STATED = "as stated"
-# Each number of the settings: its label, its help, and what "empty" means.
 _NUMBERS = {
-    "reversal_mV": ("Reversal (mV)", "The reversal potential, EK for hERG.", "model's own"),
-    "blank_ms": ("Blank (ms)", "Dropped after each jump, for its artefact.", "model's own"),
-    "capacitance_pF": ("Capacitance (pF)", "Converts between pA and pA/pF.", "not needed"),
-    "seed": ("Seed", "Picks the starts of the search. A good fit does not depend on it.", "0"),
+    "reversal_mV": NumberField(
+        "Reversal (mV)", "The reversal potential, EK for hERG.", "model's own"
+    ),
+    "blank_ms": NOISE["blank_ms"],
+    "capacitance_pF": NumberField(
+        "Capacitance (pF)", "Converts between pA and pA/pF.", "not needed"
+    ),
+    "seed": NumberField(
+        "Seed", "Picks the starts of the search. A good fit does not depend on it.", "0", whole=True
+    ),
 }
 _SWITCHES = {
     "subtract_leak": ("Subtract the leak", "A straight line through the frame's first ramp."),
@@ -42,16 +47,9 @@ def _id(field: str) -> str:
 def layout(request: FitRequest, job_id: str | None) -> list[Any]:
     settings = request.settings
 
-    def number(field: str) -> dmc.NumberInput:
-        label, explanation, placeholder = _NUMBERS[field]
-        return number_input(
-            _id(field),
-            with_help(label, explanation),
-            getattr(settings, field),
-            placeholder=placeholder,
-            allowDecimal=field != "seed",
-            debounce=True,  # on Enter or on leaving, so that a half-typed number starts no run
-        )
+    def number(field: str) -> dmc.TextInput:
+        # On Enter or on leaving, so that a half-typed number starts no run.
+        return _NUMBERS[field].box(_id(field), getattr(settings, field), debounce=True)
 
     switches = [
         dmc.Checkbox(id=_id(field), label=with_help(*texts), checked=getattr(settings, field))
@@ -62,7 +60,6 @@ def layout(request: FitRequest, job_id: str | None) -> list[Any]:
         label=with_help("Current's unit", "A unit chosen here overrides the file's."),
         data=list(dict.fromkeys([_AS_STATED, *CURRENT_UNITS, settings.current_unit or _AS_STATED])),
         value=settings.current_unit or _AS_STATED,
-        allowDeselect=False,
     )
     return [
         control_group("Recordings", *FITTED.layout(request.fitted, job_id)),
@@ -110,22 +107,11 @@ def _request(
     values = dict(zip([*_SWITCHES, *_NUMBERS], entered, strict=True))
     if values["measure_reversal"]:
         values["reversal_mV"] = None
-    given = {
-        field: _read(field, value) for field, value in values.items() if value not in ("", None)
-    }
+    values |= {field: number.read(values[field]) for field, number in _NUMBERS.items()}
+    given = {field: value for field, value in values.items() if value is not None}
     chosen = {"channel": channel, "current_unit": None if unit == _AS_STATED else unit}
     return FitRequest(
         FITTED.read(fitted, fitted_protocol),
         PREDICTED.read(predicted, predicted_protocol) if predicted else None,
         from_plain(given | chosen, FitSettings),
     )
-
-
-def _read(field: str, value: Any) -> float:
-    """A number box gives text while it holds something like "1." or "05"."""
-    if field in _SWITCHES:
-        return value
-    try:
-        return int(value) if field == "seed" else float(value)
-    except ValueError:
-        raise InputError(f"{_NUMBERS[field][0]} needs a number.") from None

@@ -68,7 +68,6 @@ class ExperimentPicker:
                 label="Protocol that was played",
                 data=protocols,
                 value=protocol["value"],
-                allowDeselect=False,
                 searchable=True,
             ),
             self._protocol_upload.layout("Upload a protocol", "A table, or a rig's file"),

@@ -43,9 +43,7 @@ def layout(is_coming: bool) -> list[Any]:
         waiting = "Fitting…" if is_coming else "Press Fit to start."
         return figure_card(id, title, how_to_read, waiting=waiting, **options)
 
-    shown = dmc.Select(
-        id=SHOWN, allowDeselect=False, searchable=True, w=240, **{"aria-label": "Cell shown"}
-    )
+    shown = dmc.Select(id=SHOWN, searchable=True, w=240, **{"aria-label": "Cell shown"})
     cells = table_card(
         CELLS,
         "All cells",

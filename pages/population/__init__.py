@@ -4,7 +4,7 @@ from typing import Any
 
 import dash
 import dash_mantine_components as dmc
-from dash import Input, Output, State, callback, dcc, html
+from dash import Input, Output, State, callback, dcc, html, no_update
 from dash.exceptions import PreventUpdate
 from msgspec.structs import replace
 
@@ -14,18 +14,12 @@ from backend.errors import InputError
 from backend.models.choice import ModelSource
 from backend.models.reading import uploaded_model
 from backend.records import from_plain, to_plain
-from backend.regression.measurements import read_number
+from backend.tables.typed import typed_whole_number
 from components.alerts import error_alert
 from components.cell_source import DEFAULT_POPULATION, last_source, remember_source
-from components.frame import (
-    action_bar,
-    control_group,
-    control_row,
-    folded_group,
-    number_input,
-    page_frame,
-)
+from components.frame import action_bar, control_group, control_row, folded_group, page_frame
 from components.help import with_help
+from components.inputs import NumberField, number_input, select
 from components.uploads import FileUpload
 from pages.population import experiments, model, parameters, results
 from pages.population.results import JOB
@@ -39,14 +33,16 @@ CELLS, SEED = "population-cells", "population-seed"
 SOLVER, TOLERANCE = "population-solver", "population-tolerance"
 RUN, GROW = "population-run", "population-grow"
 
+_SOLVER_HELP = "Vector lanes solves several cells at once. CVODE is far slower: use it as a check."
+_TOLERANCE = NumberField("Tolerance", "The relative error allowed in one step.", "model's own")
+
 
 def layout(job: str | None = None, **_query: Any) -> html.Div:
     opened = JOB.open(job or last_source().job, DEFAULT_POPULATION)
     request = opened.request or DEFAULT_POPULATION
     form, study, problem = _form(request.study)
     entries, chosen = model.menu(study.cell.source)
-    whole = {"min": 0, "allowDecimal": False, "debounce": False}
-    solvers = [{"value": "lanes", "label": "Vector lanes"}, {"value": "cvode", "label": "CVODE"}]
+    solvers = {"lanes": "Vector lanes", "cvode": "CVODE"}
     growing = {"aria-description": "Twice as many cells. Those already simulated are kept."}
     return page_frame(
         "Population",
@@ -59,14 +55,13 @@ def layout(job: str | None = None, **_query: Any) -> html.Div:
                     id=MODEL,
                     data=entries,
                     value=chosen,
-                    allowDeselect=False,
                     **{"aria-label": "Cell model"},
                 ),
                 UPLOAD.layout("Upload a model", "A paced cell, as .mmt or CellML"),
                 html.Div(problem, id=PROBLEM),
                 control_row(
-                    number_input(CELLS, "Cells", request.cells, **whole),
-                    number_input(SEED, with_help("Seed"), request.seed, **whole),
+                    number_input(CELLS, "Cells", request.cells),
+                    number_input(SEED, with_help("Seed"), request.seed),
                 ),
                 dcc.Store(STUDY, data=to_plain(study)),
             ),
@@ -74,19 +69,8 @@ def layout(job: str | None = None, **_query: Any) -> html.Div:
             folded_group(
                 "Solver",
                 control_row(
-                    dmc.Select(
-                        id=SOLVER,
-                        label="Integrator",
-                        data=solvers,
-                        value=study.solver,
-                        allowDeselect=False,
-                    ),
-                    dmc.TextInput(
-                        id=TOLERANCE,
-                        label="Tolerance",
-                        value=f"{study.tolerance:g}" if study.tolerance else "",
-                        placeholder="default",
-                    ),
+                    select(SOLVER, with_help("Integrator", _SOLVER_HELP), solvers, study.solver),
+                    _TOLERANCE.box(TOLERANCE, study.tolerance),
                 ),
             ),
             action_bar(
@@ -142,7 +126,10 @@ def change_model(name: str, clicks: int | None, shown: Any, corrections: list[An
         return _show_model(CellChoice(ModelSource(name)))
     if not clicks:
         raise PreventUpdate  # the form has just been drawn
-    return _show_model(model.corrected(cell, corrections))
+    try:
+        return _show_model(model.corrected(cell, corrections))
+    except InputError as error:
+        return no_update, no_update, error_alert(error), no_update, no_update
 
 
 @JOB.starts(
@@ -163,14 +150,14 @@ def run(
     tolerance: str,
     shown: Any,
     corrections: list[Any],
-    rows: list[dict[str, Any]],
+    rows: str,
     *form: Any,
 ) -> PopulationRequest:
     before = from_plain(shown, Study)
     study = Study(
         model.corrected(before.cell, corrections),
         solver=solver,
-        tolerance=read_number(tolerance, "The tolerance") if tolerance.strip() else None,
+        tolerance=_TOLERANCE.read(tolerance),
     )
     # A model that could not be read has no form to fill in, and so takes its defaults.
     if before.experiments is not None:
@@ -178,8 +165,8 @@ def run(
         study = replace(study, parameters=parameters.read(rows), experiments=listed.experiments)
         outputs = experiments.output_names(study, listed, before.outputs or ())
         study = replace(study, outputs=outputs)
-    count = round(read_number(cells, "The number of cells"))
-    return PopulationRequest(planning.complete(study), count, round(read_number(seed, "The seed")))
+    count = typed_whole_number(cells, "Cells")
+    return PopulationRequest(planning.complete(study), count, typed_whole_number(seed, "Seed"))
 
 
 @JOB.starts(Input(GROW, "n_clicks"), State(JOB.job, "data"), reuse=True, resume=True)
@@ -191,8 +178,8 @@ def grow(_clicks: int, job: str | None) -> PopulationRequest:
 
 
 @callback(Output(CELLS, "value"), Input(JOB.job, "data"), prevent_initial_call=True)
-def show_size(job: str) -> int:
-    return jobs().request(job).cells
+def show_size(job: str) -> str:
+    return str(jobs().request(job).cells)
 
 
 remember_source(Input(JOB.job, "data"))

@@ -16,10 +16,11 @@ from backend.cells.planning import available_outputs, chosen_outputs
 from backend.cells.study import Study
 from backend.errors import InputError
 from backend.records import Record, from_plain, to_plain
-from backend.regression.measurements import read_number
+from backend.tables.typed import is_blank, typed_number, typed_whole_number
 from components.alerts import error_alert
-from components.frame import folded_group, number_input
+from components.frame import folded_group
 from components.help import with_help
+from components.inputs import number_input
 
 LIST, SHOWN = "population-experiments", "population-experiments-shown"
 ADD, PROBLEM = "population-add-experiment", "population-experiment-problem"
@@ -131,11 +132,12 @@ def _value(experiment: Experiment, field: str, typed: Any) -> Any:
         return {parameter: float(percent) / 100 for parameter, percent in _BLOCK.findall(typed)}
     if field == "intervals_ms":
         words = re.findall(r"[^\s,;]+", typed)
-        return tuple(read_number(word, f"A diastolic interval in '{name}'") for word in words)
-    if field == "potassium_mM" and typed in ("", None):
+        return tuple(typed_number(word, f"A diastolic interval in '{name}'") for word in words)
+    if field == "potassium_mM" and is_blank(typed):
         return None
-    number = read_number(typed, f"{_LABELS[field]} in '{name}'")
-    return round(number) if isinstance(getattr(experiment, field), int) else number
+    is_count = isinstance(getattr(experiment, field), int)
+    read_box = typed_whole_number if is_count else typed_number
+    return read_box(typed, f"{_LABELS[field]} in '{name}'")
 
 
 def _quantities(listed: Listed, experiment: Experiment) -> list[str]:
@@ -186,8 +188,6 @@ def _entry(listed: Listed, position: int, opened: bool) -> html.Details:
             id(field),
             _LABELS[field],
             getattr(experiment, field),
-            debounce=False,
-            allowDecimal=not isinstance(getattr(experiment, field), int),
             placeholder="unchanged" if field == "potassium_mM" else None,
         )
         for field in _LABELS
@@ -198,7 +198,6 @@ def _entry(listed: Listed, position: int, opened: bool) -> html.Details:
         label="Starts after",
         data=[_INITIAL_STATE, *earlier],
         value=experiment.start or _INITIAL_STATE,
-        allowDeselect=False,
     )
     wide = [
         dmc.TextInput(

@@ -8,8 +8,9 @@ from dash import ALL, State, html
 from backend.cells.bundled import BUNDLED
 from backend.cells.study import CellChoice, CellDescription
 from backend.models.choice import ModelSource
-from components.frame import control_row, folded_group, number_input
+from components.frame import control_row, folded_group
 from components.help import with_help
+from components.inputs import NumberField
 
 APPLY = "population-apply"
 UPLOADED = "uploaded"
@@ -21,7 +22,10 @@ _VARIABLES = {
     "calcium": "Calcium",
     "potassium": "Extracellular potassium",
 }
-_NUMBERS = {"amplitude": "Pulse (A/F)", "pulse_ms": "Pulse length (ms)"}
+_NUMBERS = {
+    "amplitude": NumberField("Pulse (A/F)", empty="find it"),
+    "pulse_ms": NumberField("Pulse length (ms)", empty="find it"),
+}
 
 
 def menu(source: ModelSource) -> tuple[list[dict[str, str]], str]:
@@ -51,8 +55,8 @@ def findings(choice: CellChoice, found: CellDescription | None) -> html.Details:
         for field, label in _VARIABLES.items()
     ]
     numbers = [
-        number_input({"correction": field}, label, getattr(choice, field), debounce=False)
-        for field, label in _NUMBERS.items()
+        number.box({"correction": field}, getattr(choice, field))
+        for field, number in _NUMBERS.items()
     ]
     sentences = [found.citation, *found.notes] if found else []
     return folded_group(
@@ -70,6 +74,6 @@ def corrected(choice: CellChoice, values: list[Any]) -> CellChoice:
     fields: dict[str, Any] = dict(zip([*_VARIABLES, *_NUMBERS], values, strict=True))
     for field in _VARIABLES:
         fields[field] = fields[field].strip() or None
-    for field in _NUMBERS:
-        fields[field] = None if fields[field] in ("", "-", None) else float(fields[field])
+    for field, number in _NUMBERS.items():
+        fields[field] = number.read(fields[field])
     return CellChoice(choice.source, values=choice.values, **fields)

@@ -32,9 +32,7 @@ _COLUMNS = 5
 
 def cards() -> list[Any]:
     waiting = "Waiting for the first cells…"
-    experiments = dmc.Select(
-        id=EXPERIMENT, allowDeselect=False, w=100, **{"aria-label": "Experiment to show"}
-    )
+    experiments = dmc.Select(id=EXPERIMENT, w=100, **{"aria-label": "Experiment to show"})
     return [
         html.Div(id=STATS),
         figure_card(
@@ -42,7 +40,7 @@ def cards() -> list[Any]:
             "Action potentials",
             "Each line is the measured beat of one cell, from a sample of them.",
             span=6,
-            height=230,
+            height=236,
             tools=experiments,
             waiting=waiting,
         ),

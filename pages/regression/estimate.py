@@ -13,10 +13,11 @@ from backend.regression.refit import Refit, RefitRequest
 from components import inference_figures as figures
 from components.alerts import error_alert, notice, warning
 from components.cards import figure_card, table_card
-from components.cell_source import Cells, load_cells
 from components.figures import empty_figure
 from components.frame import stat, stat_row
+from components.grids import ROWS
 from components.help import help_tip
+from components.loaded_cells import Cells, load_cells
 from components.population_figures import beat_plot
 from components.tables import format_number, format_percent
 from pages.regression import measuring
@@ -52,7 +53,6 @@ def toolbar(query: dict[str, Any], linked: RefitRequest | None) -> list[Any]:
             id=METHOD,
             data=[{"value": way, "label": figures.METHOD_NAMES[way]} for way in get_args(Method)],
             value=method if method in get_args(Method) else "nonlinear",
-            allowDeselect=False,
             w=116,
             **{"aria-label": "Inverse"},
         ),
@@ -60,7 +60,6 @@ def toolbar(query: dict[str, Any], linked: RefitRequest | None) -> list[Any]:
             id=LEVEL,
             data=[{"value": one, "label": f"{float(one):.0%} intervals"} for one in _LEVELS],
             value=level if level in _LEVELS else "0.9",
-            allowDeselect=False,
             w=136,
             **{"aria-label": "Level of the intervals"},
         ),
@@ -124,12 +123,12 @@ def _refitted(revision: Any, typed: Typed, level: str) -> Refit | None:
 @REFIT.starts(
     Input(REFIT_BUTTON, "n_clicks"),
     State(SOURCE.ready, "data"),
-    State(measuring.GRID, "rowData"),  # the click may itself end an edit, ahead of the store
+    State(measuring.GRID, ROWS),  # the click may itself end an edit, ahead of the store
     State(METHOD, "value"),
     State(LEVEL, "value"),
     reuse=True,
 )
-def start_refit(_clicks: int, ready: Any, rows: Any, method: Method, level: str) -> RefitRequest:
+def start_refit(_clicks: int, ready: Any, rows: str, method: Method, level: str) -> RefitRequest:
     cells, typed = load_cells(ready), measuring.read(rows)
     return _refit_request(cells, typed, _inferred(cells, typed, method, level), refit.MOST_STEPS)
 

@@ -14,10 +14,10 @@ from components import regression_figures as figures
 from components.address import from_address
 from components.alerts import error_alert, notices
 from components.cards import figure_card, table_card
-from components.cell_source import Cells, load_cells
 from components.figures import Figure, empty_figure
 from components.frame import control_group, stat, stat_row
 from components.help import with_help
+from components.loaded_cells import Cells, load_cells
 from components.tables import data_table, format_number
 from pages.regression.shared import SOURCE
 
@@ -73,7 +73,7 @@ def controls(query: dict[str, Any]) -> html.Div:
 
 def cards() -> list[Any]:
     def menu(id: str, label: str, width: int = 130, **select: Any) -> dmc.Select:
-        return dmc.Select(id=id, allowDeselect=False, w=width, **{"aria-label": label} | select)
+        return dmc.Select(id=id, w=width, **{"aria-label": label} | select)
 
     def card(id: str, title: str, reading: str, span: int, height: int, tools: Any = None) -> Any:
         waiting = "Waiting for cells…"

@@ -15,10 +15,10 @@ from backend.regression.refit import RefitRequest
 from backend.tables import read_table
 from components.address import from_address
 from components.alerts import error_alert
-from components.cell_source import load_cells
 from components.frame import control_group, control_row
-from components.grids import editable_grid
+from components.grids import ROWS, Headings, editable_grid, grid_rows, grid_text
 from components.help import with_help
+from components.loaded_cells import load_cells
 from components.regression_figures import with_unit
 from components.uploads import FileUpload
 from pages.regression.shared import MEASURED, SOURCE, Typed
@@ -34,16 +34,8 @@ def controls(query: dict[str, Any], refit: RefitRequest | None) -> html.Div:
         "deviation, in the output's unit or as a percentage; 0 is exact. The errors filled in "
         "are our assumptions."
     )
-    grid = editable_grid(
-        GRID,
-        [
-            {"field": "label", "headerName": "Output", "editable": False, "flex": 2.1}
-            | {"tooltipField": "span"},
-            {"field": "value", "headerName": "Value", "flex": 1.2},
-            {"field": "error", "headerName": "Error"},
-        ],
-        height="max(190px, 100vh - 424px)",
-    )
+    headings = Headings("Output", {"value": "Value", "error": "Error"})
+    grid = editable_grid(GRID, headings, max_height="max(190px, 100vh - 424px)")
     return control_group(
         with_help("Measurements", explanation),
         grid,
@@ -74,7 +66,7 @@ def _typed(measured: Measurement) -> tuple[str, str, str]:
 
 
 @callback(
-    Output(GRID, "rowData"),
+    Output(GRID, ROWS),
     Output(PROBLEM, "children"),
     Input(SOURCE.ready, "data"),
     Input(EXAMPLE, "n_clicks"),
@@ -96,7 +88,7 @@ def fill(ready: Any, _example: int, _clear: int, typed: Typed | None) -> tuple[A
         return _rows(data, []), error_alert(error)
 
 
-@UPLOAD.reads(Output(GRID, "rowData", allow_duplicate=True), State(SOURCE.ready, "data"))
+@UPLOAD.reads(Output(GRID, ROWS, allow_duplicate=True), State(SOURCE.ready, "data"))
 def upload(file_name: str, contents: bytes, answers: dict[str, str], ready: Any) -> Any:
     data = load_cells(ready).data
     found = table_measurements(read_table(file_name, contents, answers), data)
@@ -104,7 +96,7 @@ def upload(file_name: str, contents: bytes, answers: dict[str, str], ready: Any)
     return _rows(data, [_typed(measured) for measured in found])
 
 
-def _rows(data: Dataset, typed: Typed) -> list[dict[str, str]]:
+def _rows(data: Dataset, typed: Typed) -> str:
     given = {data.output_index(name): (value, error) for name, value, error in typed}
     low, high = np.quantile(data.values[:5_000], [0.05, 0.95], axis=0)
     rows = []
@@ -113,14 +105,14 @@ def _rows(data: Dataset, typed: Typed) -> list[dict[str, str]]:
         value, error = given.get(index, ("", usual))
         span = f"{output.name}: 90% of cells lie from {low[index]:.4g} to {high[index]:.4g}"
         shown = {"label": with_unit(output.name, output.unit), "value": value, "error": error}
-        rows.append(shown | {"name": output.name, "usual": usual, "span": span})
-    return rows
+        rows.append(shown | {"name": output.name, "usual": usual, "tip": span})
+    return grid_text(rows)
 
 
-def read(rows: list[dict[str, Any]]) -> Typed:
+def read(rows: str) -> Typed:
     typed = []
-    for row in rows:
-        value, error = (str(row[key] or "").strip().replace(",", ".") for key in ("value", "error"))
+    for row in grid_rows(rows):
+        value, error = (row[key].strip() for key in ("value", "error"))
         if value or error != row["usual"]:
             typed.append((row["name"], value, error))
     return typed
@@ -128,13 +120,12 @@ def read(rows: list[dict[str, Any]]) -> Typed:
 
 @callback(
     Output(MEASURED, "data"),
-    Input(GRID, "rowData"),
-    Input(GRID, "cellValueChanged"),  # the grid edits its rows in place, which Dash does not see
+    Input(GRID, ROWS),
     State(MEASURED, "data"),
     prevent_initial_call=True,
 )
-def remember(rows: list[dict[str, Any]], _edit: Any, before: Any) -> Typed:
+def remember(rows: str, before: Any) -> Typed:
     typed = read(rows)
-    if not rows or [list(row) for row in typed] == before:
+    if not grid_rows(rows) or [list(row) for row in typed] == before:
         raise PreventUpdate
     return typed

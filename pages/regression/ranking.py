@@ -11,9 +11,8 @@ from components import inference_figures as figures
 from components import information
 from components.alerts import error_alert, notice
 from components.cards import figure_card, graph_height, table_card
-from components.cell_source import load_cells
 from components.figures import empty_figure
-from components.help import with_help
+from components.loaded_cells import load_cells
 from pages.regression.shared import MEASURED, SOURCE, Typed, measurements, planned_errors
 
 MESSAGE, BARS, GAINS = "ranking-message", "ranking-bars", "ranking-gains"
@@ -31,9 +30,9 @@ def cards() -> list[Any]:
             span=6,
         ),
         table_card(GAINS, "Ranking", "Gain in the mean share of variance explained.", span=6),
-        figure_card(MI, with_help("MI"), information.HOW_TO_READ_MI),
-        table_card(EEV, with_help("EEV"), information.HOW_TO_READ_EEV),
-        figure_card(CMI, with_help("CMI"), information.HOW_TO_READ_CMI),
+        figure_card(MI, information.MI_TITLE, information.HOW_TO_READ_MI),
+        table_card(EEV, information.EEV_TITLE, information.HOW_TO_READ_EEV),
+        figure_card(CMI, information.CMI_TITLE, information.HOW_TO_READ_CMI),
     ]
 
 

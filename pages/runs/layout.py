@@ -8,6 +8,7 @@ from dash import dcc, html
 
 from components.cards import card
 from components.frame import control_group, page_frame
+from components.inputs import dialog, dialog_buttons
 from pages.runs import ids
 from tasks.owner import OWNER_LENGTH, current_owner
 
@@ -16,7 +17,13 @@ _PAGER_LABELS: dict[str, Any] = {"aria-label": "Pages of runs"}
 
 
 def layout(**_query: str) -> html.Div:
-    table = html.A("CSV", href="/download/runs.csv", download="", title="Download the list as CSV")
+    table = html.A(
+        "CSV",
+        href="/download/runs.csv",
+        download="",
+        title="Download the list as CSV",
+        className="quiet-button",
+    )
     pager = dmc.Pagination(id=ids.PAGER, total=1, value=1, size="sm", withControls=False)
     return page_frame(
         "Runs",
@@ -74,7 +81,7 @@ def _controls() -> list[html.Div]:
         )
     ]
     if flask.session:
-        button = html.Button("Log out")
+        button = html.Button("Log out", className="quiet-button")
         you.append(html.Form(button, action="/logout", method="POST", className="runs-actions"))
     return [
         control_group("Find", search, show),
@@ -88,10 +95,5 @@ def _delete_dialog() -> dmc.Modal:
         dmc.Button("Keep", id=ids.KEEP, variant="default"),
         dmc.Button("Delete", id=ids.CONFIRM, color="red.9"),
     ]
-    return dmc.Modal(
-        [html.P(id=ids.QUESTION, className="runs-question"), dmc.Group(buttons, justify="end")],
-        id=ids.DIALOG,
-        title="Delete for everyone?",
-        withCloseButton=False,
-        centered=True,
-    )
+    question = html.P(id=ids.QUESTION, className="runs-question")
+    return dialog(ids.DIALOG, "Delete for everyone?", [question, dialog_buttons(*buttons)])

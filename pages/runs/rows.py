@@ -108,9 +108,9 @@ def _row_heading(title: str, href: str, *details: str) -> html.Th:
 
 def _button(text: str, action: str, target: str, subject: str) -> html.Button:
     label: dict[str, Any] = {"aria-label": f"{text} {subject}"}
-    return html.Button(text, id=ids.button(action, target), **label)
+    return html.Button(text, id=ids.button(action, target), className="quiet-button", **label)
 
 
 def _download(href: str, subject: str) -> html.A:
     label: dict[str, Any] = {"aria-label": f"Download {subject}"}
-    return html.A("Download", href=href, download="", **label)
+    return html.A("Download", href=href, download="", className="quiet-button", **label)

@@ -21,9 +21,8 @@ def choose(page, menu, option):
 
 
 def type_in_grid(page, id, row, column, text):
-    cells = page.locator(f"#{id} .ag-row", has=page.get_by_text(row, exact=True))
-    cells.locator(f'[col-id="{column}"]').click()
-    page.locator(f"#{id} input:focus").fill(text)
+    cells = page.locator(f"#{id} tbody tr", has=page.get_by_text(row, exact=True))
+    cells.locator(f'input[name="{column}"]').fill(text)
 
 
 def upload(page, id, name, text):

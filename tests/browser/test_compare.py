@@ -264,7 +264,9 @@ def test_an_edited_prior_and_parameter_list_reach_the_score(page, accessibility_
     expect(spread).to_have_value("0.7")
     spread.fill("wide")
     page.get_by_role("button", name="Apply").click()
-    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("P1 needs a number")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text(
+        "P1 is 'wide', which is not a number"
+    )
     assert not accessibility_faults()
 
     spread.fill("1e-4")

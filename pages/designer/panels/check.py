@@ -7,14 +7,16 @@ from dash import Input, Output, State, html
 
 from backend.protocols.library import LIBRARY
 from backend.search.check import DEFAULT_CELLS, REPEATS, Check, CheckRequest, Checks, verdict
+from backend.tables.typed import typed_whole_number
 from components import theme
 from components.alerts import notices
 from components.cards import figure_card, table_card
 from components.figures import Figure, Trace, empty_figure, figure, log_axis, plain
-from components.frame import card_grid, number_input
+from components.frame import card_grid
+from components.inputs import number_input
 from components.jobs import JobWatcher
 from components.tables import Cell, Column, data_table, format_percent
-from pages.designer.designing import form_card, number
+from pages.designer.designing import form_card
 from pages.designer.panels import Panel
 from pages.designer.state import EDITOR, SETTINGS, Visit, read_settings
 from tasks.kinds.check import KIND
@@ -50,8 +52,6 @@ def _layout(visit: Visit) -> html.Div:
             _CELLS,
             "Cells",
             request.cells if request else DEFAULT_CELLS,
-            debounce=False,
-            allowDecimal=False,
         ),
         dmc.Button("Check the drawing", id=_RUN),
     ]
@@ -84,7 +84,7 @@ def _layout(visit: Visit) -> html.Div:
 )
 def _request(_clicks: int, data: Any, settings: Any, others: list[str], cells: Any) -> CheckRequest:
     protocols = EDITOR.read(data).protocol, *map(named_protocol, others or ())
-    return CheckRequest(protocols, read_settings(settings), int(number(cells, "Cells")))
+    return CheckRequest(protocols, read_settings(settings), typed_whole_number(cells, "Cells"))
 
 
 @_JOB.draws(Output(_SCATTER, "figure"), Output(_TABLE, "children"), Output(_VERDICT, "children"))

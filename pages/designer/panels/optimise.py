@@ -9,22 +9,16 @@ from msgspec.structs import replace
 
 from backend.errors import InputError
 from backend.search.requests import DEFAULT_SECONDS, Constraints, Design, Goal, SearchRequest
+from backend.tables.typed import typed_number
 from components import theme
 from components.cards import figure_card
 from components.figures import Figure, empty_figure, figure, line
-from components.frame import card_grid, number_input, stat, stat_row
+from components.frame import card_grid, stat, stat_row
 from components.help import with_help
+from components.inputs import METHODS, SEED, number_input, select
 from components.jobs import JobWatcher
 from components.tables import format_number, format_percent
-from pages.designer.designing import (
-    KEEPS_TO,
-    ConstraintsForm,
-    design_figure,
-    form_card,
-    number,
-    select,
-    take,
-)
+from pages.designer.designing import KEEPS_TO, ConstraintsForm, design_figure, form_card, take
 from pages.designer.panels import Panel
 from pages.designer.state import EDITOR, SETTINGS, Visit, read_settings
 from tasks.kinds.search import KIND
@@ -43,7 +37,6 @@ _GOAL_HELP = (
     "S4 pins down the worst parameter as well as possible, S1 the average one, and S3 both. "
     "S2 asks only that all are known equally well, or equally badly."
 )
-_METHODS = {"precision": "Precision", "paper": "Paper"}
 _STARTS = {"nothing": "Nothing", "drawing": "The drawing"}
 _TIME_LABEL = "Search for (s)"
 
@@ -54,12 +47,10 @@ def _layout(visit: Visit) -> html.Div:
     controls = [
         *_FORM.controls(request.constraints, request.goal.parameters, visit),
         select(_GOAL, with_help("Goal", _GOAL_HELP), _GOALS, request.goal.criterion),
-        select(_METHOD, "Score", _METHODS, request.settings.method),
+        select(_METHOD, "Method", METHODS, request.settings.method),
         select(_START, "Start from", _STARTS, "drawing" if request.from_drawing else "nothing"),
-        number_input(_SECONDS, _TIME_LABEL, request.seconds or DEFAULT_SECONDS, debounce=False),
-        number_input(
-            _SEED, with_help("Seed"), request.settings.seed, debounce=False, allowDecimal=False
-        ),
+        number_input(_SECONDS, _TIME_LABEL, request.seconds or DEFAULT_SECONDS),
+        SEED.box(_SEED, request.settings.seed),
         dmc.Button("Optimise", id=_RUN),
     ]
     note = f"{KEEPS_TO} Cancel stops the search, and keeps its best design."
@@ -100,9 +91,9 @@ def _request(_clicks: int, settings: Any, parameters: list[str], *values: Any) -
     return SearchRequest(
         _FORM.read(*limits, start=start == "drawing"),
         Goal(criterion, tuple(parameters or ())),
-        replace(read_settings(settings), method=method, seed=int(number(seed, "Seed"))),
+        replace(read_settings(settings), method=method, seed=SEED.read(seed)),
         from_drawing=start == "drawing",
-        seconds=number(seconds, _TIME_LABEL),
+        seconds=typed_number(seconds, _TIME_LABEL),
     )
 
 

@@ -3,30 +3,29 @@
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import Input, Output, callback, clientside_callback, dcc, html
+from dash import Input, Output, callback, dcc, html, no_update
 
 from backend.errors import InputError
 from backend.information.scores import Noise, ScoreSettings
 from backend.models.channels import load_channel
 from backend.models.choice import ChannelChoice
 from backend.records import to_plain
+from backend.tables.typed import is_blank
+from components.address import put_in_address
+from components.alerts import error_alert
 from components.cards import card
 from components.channel_picker import ChannelPicker
-from components.frame import card_grid, control_row, number_input
-from components.help import with_help
+from components.frame import card_grid, control_row
+from components.inputs import LEAK_LABEL, NOISE
 from pages.designer.panels import Panel
 from pages.designer.state import SETTINGS, Visit
 from tasks.saved import save_settings
 
 _PICKER = ChannelPicker("designer")
-_NOISE = {
-    "sd": ("Noise SD", "In the unit of the model's current. Empty takes the model's default."),
-    "rate_kHz": ("Sampling (kHz)", "How often the current is sampled."),
-    "blank_ms": ("Blanking (ms)", "Dropped after each jump. Empty takes the model's default."),
-    "correlation_ms": ("Correlation (ms)", "The noise's time constant; 0 is independent noise."),
-}
 _LEAK = "designer-leak"
 _KEY = "designer-settings-key"
+_ADDRESS = "designer-address"
+_REFUSAL = "designer-noise-refusal"
 
 
 def _box(field: str) -> str:
@@ -45,13 +44,13 @@ def _defaults(choice: ChannelChoice) -> list[str]:
 
 def _layout(visit: Visit) -> html.Div:
     noise = visit.settings.noise
-    defaults = zip(_NOISE.items(), _defaults(visit.settings.channel), strict=True)
+    defaults = zip(NOISE.items(), _defaults(visit.settings.channel), strict=True)
     boxes = [
-        number_input(_box(field), with_help(*label), getattr(noise, field), placeholder=default)
-        for (field, label), default in defaults
+        number.box(_box(field), getattr(noise, field), placeholder=default, debounce=400)
+        for (field, number), default in defaults
     ]
-    leak = dmc.Checkbox(id=_LEAK, label="A leak must be fitted too", checked=noise.leak)
-    rows = [control_row(*boxes[:2]), control_row(*boxes[2:]), leak]
+    leak = dmc.Checkbox(id=_LEAK, label=LEAK_LABEL, checked=noise.leak)
+    rows = [control_row(*boxes[:2]), control_row(*boxes[2:]), leak, html.Div(id=_REFUSAL)]
     return card_grid(
         [
             html.Section(_PICKER.layout(visit.settings.channel), className="card span-7"),
@@ -60,6 +59,7 @@ def _layout(visit: Visit) -> html.Div:
                 "What the precision score assumes of your rig.",
                 html.Div(rows, className="control-stack"),
                 dcc.Store(_KEY),
+                dcc.Store(_ADDRESS),
                 span=5,
             ),
         ]
@@ -69,29 +69,24 @@ def _layout(visit: Visit) -> html.Div:
 @callback(
     Output(SETTINGS, "data"),
     Output(_KEY, "data"),
-    *(Output(_box(field), "placeholder") for field in _NOISE),
+    Output(_REFUSAL, "children"),
+    *(Output(_box(field), "placeholder") for field in NOISE),
     Input(_PICKER.choice, "data"),
     Input(_LEAK, "checked"),
-    *(Input(_box(field), "value") for field in _NOISE),
+    *(Input(_box(field), "value") for field in NOISE),
     prevent_initial_call=True,
 )
 def _choose(channel: Any, leak: bool, *values: Any) -> tuple[Any, ...]:
-    typed = zip(_NOISE, values, strict=True)
-    given = {field: float(value) for field, value in typed if isinstance(value, int | float)}
-    settings = ScoreSettings(channel=_PICKER.read(channel), noise=Noise(leak=bool(leak), **given))
-    return to_plain(settings), save_settings(settings), *_defaults(settings.channel)
+    choice, typed = _PICKER.read(channel), zip(NOISE, values, strict=True)
+    try:
+        given = {field: NOISE[field].read(text) for field, text in typed if not is_blank(text)}
+    except InputError as error:
+        return no_update, no_update, error_alert(error), *_defaults(choice)
+    settings = ScoreSettings(channel=choice, noise=Noise(leak=bool(leak), **given))
+    return to_plain(settings), save_settings(settings), None, *_defaults(choice)
 
 
 # The address carries the choices, so that a reload or a colleague sees the same score.
-clientside_callback(
-    """(key) => {
-        const address = new URL(location);
-        address.searchParams.delete("channel");
-        address.searchParams.set("settings", key);
-        history.replaceState(history.state, "", address);
-    }""",
-    Input(_KEY, "data"),
-    prevent_initial_call=True,
-)
+put_in_address("settings", Input(_KEY, "data"), _ADDRESS, replaces=["channel"])
 
 PANEL = Panel("Channel and noise", 30, _layout)

@@ -13,8 +13,8 @@ from components import theme
 from components.alerts import notice
 from components.cards import figure_card
 from components.figures import Figure, empty_figure, figure, line, log_axis
-from components.frame import card_grid, number_input
-from components.help import with_help
+from components.frame import card_grid
+from components.inputs import NumberField
 from components.jobs import JobWatcher
 from pages.designer.designing import KEEPS_TO, ConstraintsForm, form_card, take
 from pages.designer.panels import Panel
@@ -27,7 +27,9 @@ _JOB, _FORM = JobWatcher(_NAME, KIND), ConstraintsForm(_NAME, "At most (ms)")
 _TARGET, _RUN, _TAKE, _VERDICT, _CURVE = (
     f"{_NAME}-{part}" for part in ("target", "run", "take", "verdict", "curve")
 )
-_TARGET_HELP = "The relative error, √EEV, that the worst parameter may have. Empty draws the curve."
+_PRECISION = NumberField(
+    "Precision (%)", "The relative error, √EEV, that the worst parameter may have.", "any"
+)
 
 
 def _layout(visit: Visit) -> html.Div:
@@ -35,7 +37,7 @@ def _layout(visit: Visit) -> html.Div:
     request = opened.request or CurveRequest(Constraints(30_000.0), target=0.005)
     percent = request.target and round(100 * request.target, 9)
     controls = [
-        number_input(_TARGET, with_help("Precision (%)", _TARGET_HELP), percent, debounce=False),
+        _PRECISION.box(_TARGET, percent),
         *_FORM.controls(request.constraints, request.parameters, visit),
         dmc.Button("Find the shortest", id=_RUN),
     ]
@@ -67,7 +69,8 @@ def _layout(visit: Visit) -> html.Div:
 def _request(
     _clicks: int, settings: Any, parameters: list[str], percent: Any, *limits: Any
 ) -> CurveRequest:
-    target = percent / 100 if isinstance(percent, int | float) else None
+    percent = _PRECISION.read(percent)
+    target = None if percent is None else percent / 100
     constraints = _FORM.read(*limits, start=False)
     return CurveRequest(constraints, target, tuple(parameters or ()), read_settings(settings))
 

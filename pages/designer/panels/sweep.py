@@ -11,10 +11,12 @@ from msgspec.structs import replace
 from backend.errors import InputError
 from backend.information.scores import Comparison
 from backend.protocols.settings import setting_named, settings_of, spread
+from backend.tables.typed import typed_number, typed_whole_number
 from components import theme
 from components.cards import figure_card
 from components.figures import Figure, empty_figure, figure, line, log_axis
-from components.frame import card_grid, number_input
+from components.frame import card_grid
+from components.inputs import METHODS, number_input, select
 from components.jobs import JobWatcher
 from pages.designer.panels import Panel
 from pages.designer.state import EDITOR, SETTINGS, TABS, Visit, read_settings
@@ -49,20 +51,13 @@ def _layout(visit: Visit) -> html.Div:
             data=[label] if label else [],
             value=label,
             searchable=True,
-            allowDeselect=False,
             limit=300,
             className="wide",
         ),
-        number_input(_FIRST, "From", first, debounce=False),
-        number_input(_LAST, "To", last, debounce=False),
-        number_input(_COUNT, "Values", count, debounce=False, allowDecimal=False),
-        dmc.Select(
-            id=_METHOD,
-            label="Method",
-            data=[{"value": name, "label": name.title()} for name in ("precision", "paper")],
-            value=request.settings.method if request else "precision",
-            allowDeselect=False,
-        ),
+        number_input(_FIRST, "From", first),
+        number_input(_LAST, "To", last),
+        number_input(_COUNT, "Values", count),
+        select(_METHOD, "Method", METHODS, request.settings.method if request else "precision"),
         dmc.Button("Sweep", id=_RUN),
     ]
     form = html.Div(controls, className="designer-form narrow")
@@ -103,11 +98,12 @@ def _list_settings(tab: str, _is_open: bool, drawing: Any) -> list[str]:
     State(EDITOR.drawing, "data"),
     prevent_initial_call=True,
 )
-def _suggest_range(label: str, drawing: Any) -> tuple[float, float]:
+def _suggest_range(label: str, drawing: Any) -> list[str]:
     try:
-        return setting_named(EDITOR.read(drawing).protocol, label).suggested_range
+        ends = setting_named(EDITOR.read(drawing).protocol, label).suggested_range
     except InputError as error:
         raise PreventUpdate from error
+    return [f"{end:.10g}" for end in ends]
 
 
 @_JOB.starts(
@@ -120,10 +116,11 @@ def _suggest_range(label: str, drawing: Any) -> tuple[float, float]:
 def _request(
     _clicks: int, drawing: Any, settings: Any, method: Any, label: str | None, *span: Any
 ) -> SweepRequest:
-    if not label or not all(isinstance(number, int | float) for number in span):
-        raise InputError("Choose a setting, the two ends of its range, and a number of values.")
+    if not label:
+        raise InputError("Choose a setting to sweep.")
+    ends = typed_number(span[0], "From"), typed_number(span[1], "To")
     protocol = EDITOR.read(drawing).protocol
-    values = spread(setting_named(protocol, label), *span)
+    values = spread(setting_named(protocol, label), *ends, typed_whole_number(span[2], "Values"))
     return SweepRequest(protocol, label, values, replace(read_settings(settings), method=method))
 
 

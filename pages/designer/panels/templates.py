@@ -10,10 +10,12 @@ from backend.errors import InputError
 from backend.protocols.editing import appended, truncated
 from backend.protocols.protocol import Protocol
 from backend.protocols.templates import TEMPLATES, from_template, option_label
+from backend.tables.typed import typed_number
 from components.alerts import error_alert
 from components.cards import card
 from components.editor import Drawing
-from components.frame import card_grid, control_row, number_input
+from components.frame import card_grid, control_row
+from components.inputs import number_input, select
 from pages.designer.panels import Panel
 from pages.designer.saving import APPENDABLE, stored_protocols
 from pages.designer.state import EDITOR, Visit
@@ -36,10 +38,10 @@ def _option(name: Any) -> dict[str, Any]:
 
 
 def _layout(_visit: Visit) -> html.Div:
-    choices = [{"value": name, "label": template.label} for name, template in TEMPLATES.items()]
+    choices = {name: template.label for name, template in TEMPLATES.items()}
     description, options = _describe(_FIRST)
     chooser = control_row(
-        dmc.Select(id=_TEMPLATE, label="Template", data=choices, value=_FIRST, allowDeselect=False),
+        select(_TEMPLATE, "Template", choices, _FIRST),
         dmc.Button("Replace the drawing", id=_USE),
         dmc.Button("Append it", id=_APPEND_TEMPLATE, variant="default"),
     )
@@ -49,7 +51,7 @@ def _layout(_visit: Visit) -> html.Div:
         html.Div(options, id=_OPTIONS, className="designer-form"),
     ]
     stored = dmc.Select(id=APPENDABLE, label="Protocol", data=stored_protocols(), searchable=True)
-    length = number_input(_LENGTH, "Keep (ms)", None, debounce=False)
+    length = number_input(_LENGTH, "Keep (ms)", None)
     lengths = [
         control_row(stored, dmc.Button("Append", id=_APPEND_STORED, variant="default")),
         control_row(length, dmc.Button("Truncate", id=_TRUNCATE, variant="default")),
@@ -74,11 +76,10 @@ def _layout(_visit: Visit) -> html.Div:
     Input(_TEMPLATE, "value"),
     prevent_initial_call=True,
 )
-def _describe(name: str) -> tuple[str, list[dmc.NumberInput]]:
+def _describe(name: str) -> tuple[str, list[dmc.TextInput]]:
     options = TEMPLATES[name].defaults.items()
     return TEMPLATES[name].description, [
-        number_input(_option(option), option_label(option), value, debounce=False)
-        for option, value in options
+        number_input(_option(option), option_label(option), value) for option, value in options
     ]
 
 
@@ -107,8 +108,9 @@ _TEMPLATE_STATES = State(_TEMPLATE, "value"), State(_option(ALL), "value")
 
 
 def _chosen_template(name: str) -> Protocol:
-    boxes = ctx.states_list[-1]
-    return from_template(name, {box["id"]["template_option"]: box.get("value") for box in boxes})
+    typed = {box["id"]["template_option"]: box.get("value") for box in ctx.states_list[-1]}
+    values = {option: typed_number(text, option_label(option)) for option, text in typed.items()}
+    return from_template(name, values)
 
 
 def _append(drawing: Drawing, other: Protocol) -> None:
@@ -136,9 +138,8 @@ def _append_stored(drawing: Drawing, name: str | None) -> None:
 
 
 @_edit_on(_TRUNCATE, State(_LENGTH, "value"))
-def _truncate(drawing: Drawing, length_ms: Any) -> None:
-    if not isinstance(length_ms, int | float):
-        raise InputError("Say how many milliseconds to keep.")
+def _truncate(drawing: Drawing, length: str) -> None:
+    length_ms = typed_number(length, "The time to keep")
     message = f"Kept the first {length_ms:g} ms."
     EDITOR.replace(truncated(drawing.protocol, length_ms), drawing.locked, message=message)
 
