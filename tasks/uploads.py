@@ -10,7 +10,7 @@ from backend.errors import InputError
 from backend.fitting.recordings import Recording
 from backend.protocols.library import LIBRARY
 from backend.protocols.protocol import Protocol
-from backend.records import to_json
+from backend.records import from_json, to_json
 from tasks.saved import NameTaken, named_protocol, save_protocol
 from tasks.service import documents
 
@@ -49,6 +49,11 @@ def save_under_a_free_name(protocol: Protocol, file_name: str) -> str:
 def is_stored(protocol: Protocol) -> bool:
     """Whether its name still finds it. It may have been changed or deleted since the run."""
     try:
-        return to_json(named_protocol(protocol.name)) == to_json(protocol)
+        return _as_read_back(named_protocol(protocol.name)) == _as_read_back(protocol)
     except InputError:
         return False
+
+
+def _as_read_back(protocol: Protocol) -> bytes:
+    """Storing turns a duration of 81 into 81.0, which is other JSON for the same protocol."""
+    return to_json(from_json(to_json(protocol), Protocol))
