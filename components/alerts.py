@@ -5,12 +5,17 @@ from typing import Any
 
 from dash import html
 
+from backend.models.channel_parts import AmbiguousCurrent
 from components.icons import icon
+
+_CHOOSE_A_CURRENT = "Choose the recorded current, under Channel model, to go on."
 
 
 def error_alert(error: Exception | str) -> html.Div:
+    # Its own sentence lists every candidate, for the command line. A page has a menu of them.
+    sentence = _CHOOSE_A_CURRENT if isinstance(error, AmbiguousCurrent) else str(error)
     return html.Div(
-        [icon("alert"), html.Div(str(error))], className="alert alert-error", role="alert"
+        [icon("alert"), html.Div(sentence)], className="alert alert-error", role="alert"
     )
 
 

@@ -57,7 +57,7 @@ def trace_figure(
         xaxis={"anchor": "y", "exponentformat": "none"},
         yaxis=axis(f"Residual<br>({unit})", [0, 0.18]) | {"zeroline": True},
         yaxis2=axis(f"Current ({unit})", [0.23, 0.78]),
-        yaxis3=axis("Voltage<br>(mV)", [0.83, 1]),
+        yaxis3=axis("Voltage<br>(mV)", [0.83, 1]) | {"nticks": 3},
         uirevision=key,
     )
 

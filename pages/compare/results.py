@@ -137,6 +137,7 @@ def _draw_scores(request: ScoreRequest, result: Comparison, scale: str) -> tuple
     names = [score.name for score in scores]
     is_partial = len(protocols) < len(request.protocols)
     is_wide = len(scores[0].parameters) > _MOST_PARAMETERS_AT_HALF_WIDTH
+    is_narrower_turned = len(scores) < len(scores[0].parameters)
     so_far = f"Of the {len(protocols)} scored so far: " if is_partial else ""
     return (
         so_far + comparison.verdict(protocols, root),
@@ -144,7 +145,9 @@ def _draw_scores(request: ScoreRequest, result: Comparison, scale: str) -> tuple
         information.mi_heat_map(names, scores),
         height,
         height,
-        information.eev_table(names, scores, root=root),
+        information.eev_table(
+            names, scores, root=root, by_parameter=is_wide and is_narrower_turned
+        ),
         information.criteria_table(names, scores),
         _details_table(scores),
         notices([*_reading_notes(request), *_notes(request, scores)]),

@@ -142,8 +142,8 @@ def _heat_maps(score: Score, pinned: Score | None) -> Figure:
     del triangle["grid"]
     triangle["xaxis"]["range"] = strip["xaxis"]["range"]  # so that their columns line up
     triangle["yaxis"]["domain"] = [0, edge - 0.04]
-    triangle["coloraxis"]["colorbar"] |= {"y": 0, "yanchor": "bottom", "len": edge - 0.04}
-    label = {"text": "MI<br>(nat)", "xref": "paper", "yref": "y2 domain", "x": 1.02, "y": 0.5}
+    triangle["coloraxis"]["colorbar"] |= {"y": 0, "yanchor": "bottom", "len": edge - 0.14}
+    label = {"text": "MI (nat)", "xref": "paper", "yref": "y2 domain", "x": 1.01, "y": 0.5}
     triangle |= {
         "xaxis2": strip["xaxis"] | {"anchor": "y2"},
         "yaxis2": strip["yaxis"] | {"anchor": "x2", "domain": [edge, 1]},

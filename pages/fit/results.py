@@ -60,6 +60,7 @@ def layout(is_coming: bool) -> list[Any]:
         html.Div(cells, id=_MANY, hidden=True),
         html.Div(id=_CAUTIONS),
         stat_row([], id=HEADLINES),
+        html.Div(id=NOTES),
         figure(
             TRACE,
             "Recording and fit",
@@ -67,7 +68,6 @@ def layout(is_coming: bool) -> list[Any]:
             "Drag to zoom, down to single samples.",
             height=380,
         ),
-        html.Div(id=NOTES),
         table_card(
             PARAMETERS,
             "Parameters",

@@ -293,6 +293,7 @@ def test_an_uploaded_model_is_described_and_a_broken_one_changes_nothing(page):
 
     upload(page, "compare-channel-upload", "two.mmt", TWO_CURRENTS)
     expect(page.locator("#compare-channel-summary")).to_contain_text("several currents")
+    expect(page.get_by_role("alert")).to_contain_text("Choose the recorded current")
     page.get_by_role("textbox", name="Recorded current").click()
     page.get_by_role("option", name="Ib").click()
     expect(page.locator("#compare-mi .xtick")).to_have_text([re.compile("kb"), re.compile("sb")])
@@ -304,3 +305,19 @@ def test_an_uploaded_model_is_described_and_a_broken_one_changes_nothing(page):
     model.click()
     page.get_by_role("option", name="Wang").click()
     expect(page.locator("#compare-details tbody")).to_contain_text("wang1997")
+
+
+def test_only_a_users_own_protocol_is_warned_of_its_voltages(page):
+    page.goto("/compare?protocol=pr6&protocol=pr7")
+    upload(page, "compare-upload", "high.csv", "duration (ms),voltage (mV)\n500,-80\n500,75\n")
+    expect(protocols(page)).to_have_text(["high", "pr6", "pr7"])
+    expect(page.locator("#compare-notes")).to_contain_text("high: The voltage spans")
+    expect(page.locator("#compare-notes")).not_to_contain_text("pr6")
+
+
+def test_every_parameter_of_a_large_model_is_in_view(page):
+    open_two(page)
+    upload(page, "compare-channel-upload", "wang.mmt", model_text(ModelSource("wang1997")))
+    expect(page.locator("#compare-eev tbody th")).to_have_count(14)
+    table = page.locator("#compare-eev .data-table")
+    assert table.evaluate("(holder) => holder.scrollWidth <= holder.clientWidth")
