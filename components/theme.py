@@ -1,7 +1,7 @@
 """The colours and type of every page and figure.
 
 Figures are written once, in the light theme's colours, which is also how they export.
-assets/figures.css repaints INK, MUTED, GRID, AXIS and SURFACE in the dark theme; the other
+assets/figures.css repaints INK, MUTED, GRID and AXIS in the dark theme; the other
 colours read well on both.
 """
 
@@ -13,7 +13,6 @@ INK = "#1b2430"
 MUTED = "#566272"
 AXIS = "#aab4c0"
 GRID = "#e8ecf0"
-SURFACE = "#fefefe"  # not pure white, so that white text on a dark cell stays white
 CLEAR = "rgba(0,0,0,0)"
 
 ACCENT = "#1591a8"
