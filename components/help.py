@@ -43,4 +43,5 @@ def explain_constant(channel: Channel, constant: str) -> str:
     variables = channel.structure.model.variables
     variable = variables[channel.structure.full_names[constant]]
     users = [other.short_name for other in variables.values() if variable.name in other.uses]
-    return f"{variable.name}, used in {', '.join(users)}. {variable.description}".strip()
+    meaning = f"{variable.description.rstrip('.')}. " if variable.description else ""
+    return f"{meaning}{variable.name}, used in {', '.join(users)}."
