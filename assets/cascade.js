@@ -4,7 +4,15 @@
   const ASKED = "cascade-asked";
   const PATIENCE_MS = 5000; // after which a question counts as lost
   const set = (id, props) => dash_clientside.set_props(id, props);
-  const typedNumber = (text) => Number(text.trim().replace(",", ".").replace("−", "-") || NaN);
+  const isAmbiguous = (text) => /^\s*[-+−]?[1-9]\d{0,2},\d{3}\s*$/.test(text); // such as 1,000
+  const typedNumber = (text) =>
+    isAmbiguous(text) ? NaN : Number(text.trim().replace(",", ".").replace("−", "-") || NaN);
+  document.addEventListener("input", ({ target }) => {
+    if (!target.matches(".range-row input")) return;
+    const advice = "This comma could mark thousands or decimals. Leave it out, or use a point.";
+    target.setCustomValidity(isAmbiguous(target.value) ? advice : "");
+    target.reportValidity();
+  });
 
   // Dash spends milliseconds on every property that changes, so a drag changes only the ranges.
   // The number boxes and the tables catch up when the slider is let go.

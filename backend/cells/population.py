@@ -68,7 +68,7 @@ def draw_scales(study: Study, seed: int, first: int, count: int) -> Array:
 
 def split(request: PopulationRequest) -> list[Block]:
     scales = None if request.scales is None else np.atleast_2d(request.scales)
-    cells = request.cells if scales is None else len(scales)
+    cells = request.size
     limits.require_at_most(cells, limits.RUN_CELLS, "The population", "cells")
     if cells < 1:
         raise InputError("A population needs at least one cell.")

@@ -72,6 +72,10 @@ class PopulationRequest(Record, frozen=True):
     seed: int = 0
     scales: Array | None = None
 
+    @property
+    def size(self) -> int:
+        return self.cells if self.scales is None else len(np.atleast_2d(self.scales))
+
 
 class Output(Record, frozen=True):
     """One column of results: APD_hypo is the `quantity` APD of the `experiment` hypo."""

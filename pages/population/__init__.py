@@ -60,7 +60,7 @@ def layout(job: str | None = None, **_query: Any) -> html.Div:
                 UPLOAD.layout("Upload a model", "A paced cell, as .mmt or CellML"),
                 html.Div(problem, id=PROBLEM),
                 control_row(
-                    number_input(CELLS, "Cells", request.cells),
+                    number_input(CELLS, "Cells", request.size),
                     number_input(SEED, with_help("Seed"), request.seed),
                 ),
                 dcc.Store(STUDY, data=to_plain(study)),

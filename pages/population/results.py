@@ -79,7 +79,8 @@ def cards() -> list[Any]:
     State(JOB.job, "data"),
 )
 def draw_outputs(request: PopulationRequest, cells: Population, job: str) -> tuple[Any, ...]:
-    done, wanted = len(cells.statuses), request.cells
+    done = len(cells.statuses)
+    origin = f"seed {request.seed}" if request.scales is None else "with given factors"
     failed = done - cells.statuses.count(OK)
     onwards: list[Any] = [
         dcc.Link("Regression", href=f"/regression?job={job}"),
@@ -87,7 +88,7 @@ def draw_outputs(request: PopulationRequest, cells: Population, job: str) -> tup
         dcc.Link("Cascade", href=f"/cascade?job={job}"),
     ]
     stats = [
-        stat("Cells", f"{done:,}", f"of {wanted:,}, seed {request.seed}"),
+        stat("Cells", f"{done:,}", f"of {request.size:,}, {origin}"),
         stat("Failed", f"{failed:,}", format_percent(failed / done) if failed else "none"),
         stat("Outputs", str(len(cells.outputs)), f"from {len(cells.parameters)} parameters"),
         stat("Analyse these cells", html.Span(onwards, className="onward-links")),

@@ -8,7 +8,7 @@ from tasks.kinds import JobKind
 
 
 def _title(request: PopulationRequest) -> str:
-    cells = request.cells if request.scales is None else len(request.scales)
+    cells = request.size
     return f"{cells:,} {'cell' if cells == 1 else 'cells'} of {request.study.cell.source.name}"
 
 
