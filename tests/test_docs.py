@@ -1,4 +1,4 @@
-"""Every page's `sh` and `python` blocks run, in order, and its links lead somewhere."""
+"""The manual's commands and code run, but for Docker's and the benchmarks', and its links hold."""
 
 import os
 import re
@@ -11,7 +11,11 @@ import click
 import pytest
 
 import ionsight
+from backend.information.scores import ScoreRequest
 from ionsight.cli import main
+from tasks.bundle import bundle_of
+from tasks.service import opened
+from tests.processes import Redis, Server, Worker
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted((ROOT / "docs").glob("*.md"))
@@ -50,19 +54,39 @@ def test_examples_run(script, tmp_path):
     assert run([sys.executable, script], tmp_path)
 
 
-def test_commands_shown_as_text_use_real_options():
-    """Those that serve until stopped, or that name a user's own files, cannot be run here."""
-    shown = [
-        shlex.split(line, comments=True)
-        for page in [*PAGES, ROOT / "README.md"]
-        for _, code in blocks(page, "text")
-        for line in re.findall(r"\bionsight ([a-z].*)$", code, re.MULTILINE)
-    ]
-    assert shown
-    for name, *words in shown:
-        command = main.get_command(click.Context(main), name)
-        known = {option for parameter in command.params for option in parameter.opts}
-        assert {word for word in words if re.fullmatch(r"--?[a-z-]+", word)} <= known
+def shown_as_text(pattern):
+    texts = [code for page in PAGES for _, code in blocks(page, "text")]
+    found = [match for text in texts for match in re.findall(pattern, text, re.MULTILINE)]
+    assert found
+    return found
+
+
+def test_transcripts_show_what_the_commands_print(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with opened(tmp_path / "data", workers=1) as jobs:
+        jobs.start()
+        job = jobs.wait(jobs.submit("score", ScoreRequest((ionsight.load_protocol("pr1"),))))
+        Path("run.zip").write_bytes(bundle_of(jobs, job.id).packed())
+    for command, printed in shown_as_text(r"^\$ ionsight (.*)\n([^$]*)"):
+        assert " ".join(printed.split()) in " ".join(cli(*shlex.split(command)).output.split())
+
+
+def test_the_servers_commands_run(cli, tmp_path, monkeypatch):
+    """Each as written, with its placeholders filled in, and on a free loopback port."""
+    monkeypatch.chdir(tmp_path)
+    with Redis(tmp_path) as redis:
+        places = {"URL": redis.url, "0.0.0.0": "127.0.0.1"}
+        for line in shown_as_text(r"^ionsight (.*)"):
+            name, *words = (places.get(word, word) for word in shlex.split(line, comments=True))
+            if name in ("backup", "restore"):
+                assert cli(name, *words).exit_code == 0
+                continue
+            process = Server(tmp_path) if name == "serve" else Worker(tmp_path, redis.url)
+            port = ["--port", str(process.port)] if name == "serve" else []
+            process.command = [sys.executable, "-m", "ionsight", name, *words, *port]
+            process.environment["IONSIGHT_DATA_DIR"] = "DATA"
+            with process:
+                assert "turned away" not in process.output()
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda path: path.name)

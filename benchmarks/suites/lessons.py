@@ -5,13 +5,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser
 
 from benchmarks.harness import Measurement
 from ionsight.server.factory import create_app
 from tests.browser.lesson_page import HAS_FIGURE, IS_COMPLETE
-from tests.processes import Server
-from tests.support import program
+from tests.processes import Server, chromium
 
 _FIRST_FIGURE_S, _COMPLETE_S = 3, 20
 
@@ -20,9 +19,7 @@ def measure() -> Iterator[Measurement]:
     create_app()  # pages can be imported only once there is an app
     from pages.lessons.catalogue import LESSONS
 
-    with tempfile.TemporaryDirectory() as kernels, sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
+    with tempfile.TemporaryDirectory() as kernels, chromium() as browser:
         times = {slug: _open(browser, slug, kernels) for slug in LESSONS}
     for column, (name, target) in enumerate(
         (("First figure", _FIRST_FIGURE_S), ("Complete", _COMPLETE_S))

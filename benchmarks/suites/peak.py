@@ -1,6 +1,6 @@
 """How near the kernels come to one core's peak rate of arithmetic.
 
-Each workload is timed as it is, then run again with a counter in every block of its kernels. A
+Each workload is timed as it is, and run elsewhere with a counter in every block of its kernels. A
 product, a sum or a comparison is one operation, and half of one in single precision. The time is
 that of the whole call, so Python and NumPy count against the kernel.
 """
@@ -9,7 +9,7 @@ import os
 import re
 import tempfile
 from collections.abc import Callable, Iterator
-from unittest import mock
+from multiprocessing import get_context
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -24,6 +24,7 @@ from backend.models.channels import load_channel
 from backend.protocols.timeline import play
 from benchmarks.harness import Measurement, one_core, seconds
 
+_PEAK = "Peak, by fused multiply-adds"
 _CHAINS, _ROUNDS = 12, 20_000_000
 _ARITHMETIC = re.compile(
     r"= (?:(?P<fused>call) |fadd |fsub |fmul |fdiv |fcmp \w+ )(?:contract )?"
@@ -61,28 +62,12 @@ def _counted(assembly: str, counter: np.ndarray) -> str:
     return "\n".join(lines)
 
 
-def _operations(work: Callable[[], object]) -> float:
-    counter, compile_as_usual = np.zeros(1, np.int64), kernels.machine_code
-    with (
-        tempfile.TemporaryDirectory() as cache,
-        mock.patch.dict(os.environ, IONSIGHT_CACHE_DIR=cache),
-        # Another name for the target keeps these kernels apart from the real ones.
-        mock.patch.object(kernels, "_target", return_value=(*kernels._target()[:-1], cache)),
-        mock.patch.object(
-            kernels,
-            "machine_code",
-            lambda code, cpu: compile_as_usual(_counted(code, counter), cpu),
-        ),
-    ):
-        work()
-    return counter[0] / 2
-
-
-def measure() -> Iterator[Measurement]:
+def _workloads() -> dict[str, Callable[[], object]]:
     channel, rng = load_channel(), np.random.default_rng(0)
     grid = paper.paper_grid(channel, play(ionsight.load_protocol("pr7")))
     cells, points = paper.paper_cells(channel, 10_000, 0), rng.standard_normal((11, 10_000))
-    workloads: dict[str, Callable[[], object]] = {
+    return {
+        _PEAK: lambda: _multiply_add()(values=np.ones(_CHAINS * LANES), rounds=_ROUNDS),
         "`paper` currents and POD, pr7": lambda: paper.current_modes(channel, grid, cells, 3, 0),
         "`paper` CMI": lambda: Estimators(points[8:], 5).cmi(points[:8]),
         "`precision`, pr7": lambda: ionsight.score("pr7", workers=1),
@@ -90,16 +75,28 @@ def measure() -> Iterator[Measurement]:
         "tnnp2004 pacing": lambda: ionsight.population(cells=64, beats=30, workers=1),
     }
 
-    def at_peak() -> None:
-        _multiply_add()(values=np.ones(_CHAINS * LANES), rounds=_ROUNDS)
 
+def _count_operations(cache: str) -> dict[str, float]:
+    """For a process of its own, since the counting kernels must never be timed or kept."""
+    os.environ["IONSIGHT_CACHE_DIR"] = cache
+    counter, compile_as_usual = np.zeros(1, np.int64), kernels.machine_code
+    kernels.machine_code = lambda code, cpu: compile_as_usual(_counted(code, counter), cpu)
+    counts = {}
+    for name, work in _workloads().items():
+        work()  # what a first call sets up is not timed either
+        counter[0] = 0
+        work()
+        counts[name] = counter[0] / 2
+    return counts
+
+
+def measure() -> Iterator[Measurement]:
+    with tempfile.TemporaryDirectory() as cache, get_context("spawn").Pool(1) as pool:
+        counts = pool.apply(_count_operations, [cache])
+    assert counts[_PEAK] == 2 * _CHAINS * LANES * _ROUNDS
     with one_core():
-        operations = 2 * _CHAINS * LANES * _ROUNDS
-        assert _operations(at_peak) == operations
-        peak = operations / seconds(at_peak)
-        yield Measurement("Peak, by fused multiply-adds", peak / 1e9, "Gflop/s")
-        for name, work in workloads.items():
-            rate = _operations(work) / seconds(work)
-            yield Measurement(
-                name, 100 * rate / peak, "% of peak", detail=f"{rate / 1e9:.0f} Gflop/s"
-            )
+        rates = {name: counts[name] / seconds(work) / 1e9 for name, work in _workloads().items()}
+    peak = rates.pop(_PEAK)
+    yield Measurement(_PEAK, peak, "Gflop/s")
+    for name, rate in rates.items():
+        yield Measurement(name, 100 * rate / peak, "% of peak", detail=f"{rate:.0f} Gflop/s")
