@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 from tests.processes import Server, chromium
 
 WAIT_MS = 90_000
+STILL = """() => document.getAnimations().every(
+    (one) => one.playState !== "running" || one.effect.getTiming().iterations === Infinity)"""
 expect.set_options(timeout=WAIT_MS)
 
 
@@ -56,8 +58,9 @@ def accessibility_faults(page):
     from axe_playwright_python.sync_playwright import Axe
 
     def find():
+        page.wait_for_function(STILL)  # colours caught in a fade have the wrong contrast
         return [
-            f"{violation['id']}: {[node['html'][:160] for node in violation['nodes'][:5]]}"
+            f"{violation['id']}: {[(node['html'][:160], node['failureSummary']) for node in violation['nodes'][:5]]}"
             for violation in Axe().run(page).response["violations"]
             if violation["impact"] in ("serious", "critical")
         ]

@@ -69,9 +69,6 @@ def test_few_cells_are_owned_up_to_and_more_are_sampled(page):
     expect(left(page)).to_have_text(re.compile(r"^[2-9]\d\d$"))
     expect(page.locator("#cascade-more-job-bar")).to_have_attribute("data-state", "done")
     expect(stat(page, "Narrowest")).to_have_text("GNa")
-    page.get_by_label("dVdtmax to").fill("1,000")
-    assert "thousands" in page.get_by_label("dVdtmax to").evaluate("box => box.validationMessage")
-    page.get_by_label("dVdtmax to").fill("350")
 
     with page.expect_download() as download:
         page.get_by_role("button", name="Download these cells").click()

@@ -207,7 +207,7 @@ def test_a_saved_protocol_reopens_by_link_and_in_compare(drawing, page, browser)
 
     drawing.click("Close")
     drawing.press("ArrowUp")
-    assert "protocol=" not in page.url
+    expect(page).not_to_have_url(re.compile("protocol="))
     drawing.click("Save…")
     drawing.click("Save")
     expect(page.get_by_role("dialog")).to_contain_text("already saved")
