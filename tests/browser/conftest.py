@@ -60,9 +60,10 @@ def accessibility_faults(page):
     def find():
         page.wait_for_function(STILL)  # colours caught in a fade have the wrong contrast
         return [
-            f"{violation['id']}: {[(node['html'][:160], node['failureSummary']) for node in violation['nodes'][:5]]}"
+            f"{violation['id']}: {node['html'][:160]} {node['failureSummary']}"
             for violation in Axe().run(page).response["violations"]
             if violation["impact"] in ("serious", "critical")
+            for node in violation["nodes"][:5]
         ]
 
     return find
