@@ -1,4 +1,4 @@
-"""The manual's commands and code run, but for Docker's and the benchmarks', and its links hold."""
+"""The manual's commands and code run, but for Docker's, and its links hold."""
 
 import os
 import re
@@ -87,6 +87,12 @@ def test_the_servers_commands_run(cli, tmp_path, monkeypatch):
             process.environment["IONSIGHT_DATA_DIR"] = "DATA"
             with process:
                 assert "turned away" not in process.output()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks pin cores as Linux does")
+def test_the_benchmark_command_runs_a_suite():
+    (suite,) = shown_as_text(r"^uv run python -m benchmarks (\w+)")
+    assert f"### {suite}" in run([sys.executable, "-m", "benchmarks", suite], ROOT)
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda path: path.name)
