@@ -97,6 +97,16 @@ def covariance_kernel(k: Builder, system: ChannelSystem, leak: bool, correlated:
         march.run(first_cell, observe)
 
 
+def prior_precisions(prior_sd: Array, leak: bool, recorded_weight: float) -> Array:
+    """Of each varied constant's logarithm, then of the leak's terms.
+
+    The leak has no prior to speak of: only enough for a protocol that cannot resolve it.
+    `recorded_weight` is the number of samples over the noise's variance.
+    """
+    vague = [1e-9 * recorded_weight * 100.0**2] * (LEAK_TERMS * leak)
+    return np.append(prior_sd**-2.0, vague)
+
+
 def posterior_covariances(
     channel: Channel,
     recording: Recording,
@@ -107,9 +117,7 @@ def posterior_covariances(
 ) -> Array:
     """Of the logarithms of the scored parameters, by each of `times_ms`: (times, cells, P, P)."""
     grid, scored = recording.grid, len(channel.parameters)
-    # The leak has no prior to speak of: only enough for a protocol that cannot resolve it.
-    vague = [1e-9 * recording.of_values.sum() * 100.0**2] * (LEAK_TERMS * leak)
-    precision = np.append(prior_sd**-2.0, vague)
+    precision = prior_precisions(prior_sd, leak, recording.of_values.sum())
     arguments = march_arguments(channel, grid, cells, LANES, from_rest=True)
     size, vectors = len(precision), arguments["cell_count"] // LANES
     out = np.empty((vectors, len(times_ms), size, size, LANES))

@@ -7,7 +7,7 @@ import numpy as np
 
 from backend.engine.builder import LANES
 from backend.engine.kernels import aligned_empty
-from backend.information.fisher import LEAK_TERMS
+from backend.information.fisher import prior_precisions
 from backend.models.priors import log_sd
 from backend.records import Array, Record
 from backend.search.descent import Descent
@@ -45,8 +45,7 @@ class Objective:
         channel, layout, request = problem.channel, problem.layout, problem.request
         system, noise, scored = channel.system, request.settings.noise, len(channel.parameters)
         prior_sd = np.array([log_sd(prior) for prior in channel.prior("precision").values()])
-        vague = [1e-9 * nodes.per_ms * layout.free_ms * 100.0**2] * (LEAK_TERMS * noise.leak)
-        precision = np.append(prior_sd**-2.0, vague)
+        precision = prior_precisions(prior_sd, noise.leak, nodes.per_ms * layout.free_ms)
         chosen = chosen_parameters(request.goal, channel)
         count, vectors = int(chosen.sum()), cells.shape[1] // LANES
         has_pairs = request.goal.criterion in ("s1", "s3") and count > 1
