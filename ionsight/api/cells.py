@@ -18,6 +18,7 @@ from backend.models.choice import Distribution
 from backend.models.reading import model_source
 from backend.records import Array, to_plain
 from backend.tables import Table, load_table, read_table
+from ionsight.api.arguments import name_tuple
 from tasks.direct import run_job
 from tasks.kinds.population import KIND
 
@@ -118,7 +119,7 @@ def population(
     study = Study(
         cell(model),
         experiments=None if experiments is None else tuple(experiments),
-        outputs=None if outputs is None else _listed(outputs),
+        outputs=None if outputs is None else name_tuple(outputs),
         solver=solver,
         tolerance=tolerance,
     )
@@ -127,7 +128,7 @@ def population(
         cells=cells,
         seed=seed,
         scales=_given_scales(scales),
-        vary=vary if vary is None or isinstance(vary, Mapping) else _listed(vary),
+        vary=vary if vary is None or isinstance(vary, Mapping) else name_tuple(vary),
         sd=sd,
         beats=beats,
         bcl_ms=bcl_ms,
@@ -137,10 +138,6 @@ def population(
     frame = pd.DataFrame(columns(result))
     frame.attrs = {"study": to_plain(result.study), "seed": seed}
     return frame
-
-
-def _listed(names: Sequence[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
 
 
 def _given_scales(scales: Any) -> Table | Array | None:

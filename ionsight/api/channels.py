@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from backend.information.scores import Method, Noise, Score, ScoreRequest, ScoreSettings
 from backend.models.choice import ChannelChoice, Distribution
 from backend.models.reading import model_source
-from backend.protocols.protocol import Protocol
-from ionsight.api.protocols import ProtocolSource, load_protocol
+from ionsight.api.arguments import name_tuple
+from ionsight.api.protocols import ProtocolSource, is_one_protocol, load_protocol, load_protocols
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +24,7 @@ def channel_choice(
     values: Mapping[str, float] | None = None,
     prior: Mapping[str, Distribution] | None = None,
 ) -> ChannelChoice:
-    names = None if vary is None else (vary,) if isinstance(vary, str) else tuple(vary)
+    names = None if vary is None else name_tuple(vary)
     numbers = {name: float(value) for name, value in (values or {}).items()}
     return ChannelChoice(model_source(os.fspath(model)), current, names, numbers, dict(prior or {}))
 
@@ -71,8 +71,6 @@ def score(
     from tasks.direct import run_job
     from tasks.kinds.score import KIND
 
-    is_one = isinstance(protocols, str | os.PathLike | Protocol)
-    sources: Any = [protocols] if is_one else protocols
     settings = ScoreSettings(
         method=method,
         channel=channel_choice(model, current=current, vary=vary, values=values, prior=prior),
@@ -85,10 +83,10 @@ def score(
         eta=eta,
         time_points=time_points,
     )
-    request = ScoreRequest(tuple(map(load_protocol, sources)), settings)
+    request = ScoreRequest(load_protocols(protocols), settings)
     compared = run_job(KIND, request, workers=workers, broker=broker, on_progress=on_progress)
     scores: list[Score] = [scored.score for scored in compared.protocols if scored]
-    return scores[0] if is_one else scores
+    return scores[0] if is_one_protocol(protocols) else scores
 
 
 def simulate(

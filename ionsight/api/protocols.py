@@ -1,6 +1,8 @@
 """Load and convert voltage protocols."""
 
 import os
+from collections.abc import Iterable
+from typing import Any
 
 from backend.protocols import formats
 from backend.protocols.protocol import Protocol
@@ -35,6 +37,15 @@ def load_protocol(
     }
     answers = {key: str(value) for key, value in given.items() if value is not None}
     return formats.load_protocol(source, answers)
+
+
+def is_one_protocol(sources: ProtocolSource | Iterable[ProtocolSource]) -> bool:
+    return isinstance(sources, str | os.PathLike | Protocol)
+
+
+def load_protocols(sources: ProtocolSource | Iterable[ProtocolSource]) -> tuple[Protocol, ...]:
+    listed: Any = [sources] if is_one_protocol(sources) else sources
+    return tuple(map(load_protocol, listed))
 
 
 def convert(

@@ -1,14 +1,12 @@
 """Design protocols, and check them by simulated fits."""
 
 import dataclasses
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from backend.information.scores import Method, Noise, ScoreSettings
 from backend.models.choice import Distribution
 from backend.protocols.library import HOLDING_MV
-from backend.protocols.protocol import Protocol
 from backend.search.check import DEFAULT_CELLS, CheckRequest, Checks
 from backend.search.durations import Curve, CurveRequest
 from backend.search.requests import (
@@ -20,8 +18,9 @@ from backend.search.requests import (
     SearchRequest,
 )
 from backend.search.rounds import SearchPart, best_design, fraction_done
+from ionsight.api.arguments import name_tuple
 from ionsight.api.channels import ModelName, channel_choice
-from ionsight.api.protocols import ProtocolSource, load_protocol
+from ionsight.api.protocols import ProtocolSource, load_protocol, load_protocols
 from tasks.direct import run_job
 from tasks.kinds import kind_named
 
@@ -62,7 +61,7 @@ def optimise(
     if seconds is None and restarts is None:
         seconds = DEFAULT_SECONDS
     from_drawing = start is not None and not afresh
-    wanted = Goal(goal, _names(parameters))
+    wanted = Goal(goal, name_tuple(parameters or ()))
     request = SearchRequest(constraints, wanted, scoring, from_drawing, seconds, restarts)
     so_far: list[SearchPart | None] = []
 
@@ -98,7 +97,7 @@ def shortest(
     keywords are those of `optimise`.
     """
     constraints, scoring = _constraints(duration_ms, start, **settings)
-    request = CurveRequest(constraints, precision, _names(parameters), scoring, restarts)
+    request = CurveRequest(constraints, precision, name_tuple(parameters or ()), scoring, restarts)
     kind = kind_named("shortest")
     return run_job(kind, request, workers=workers, broker=broker, on_progress=on_progress)
 
@@ -117,14 +116,9 @@ def check(
     `settings` are any of `score`'s `model`, `current`, `vary`, `values`, `prior`, `seed` and
     `noise`.
     """
-    sources: Any = [protocols] if isinstance(protocols, str | os.PathLike | Protocol) else protocols
-    request = CheckRequest(tuple(map(load_protocol, sources)), _scoring(**settings), cells)
+    request = CheckRequest(load_protocols(protocols), _scoring(**settings), cells)
     kind = kind_named("check")
     return run_job(kind, request, workers=workers, broker=broker, on_progress=on_progress)
-
-
-def _names(names: Sequence[str] | None) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names or ())
 
 
 def _constraints(
