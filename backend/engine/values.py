@@ -100,9 +100,6 @@ class Value:
     def __rtruediv__(self, other: Operand) -> "Value":
         return self.like(other) / self
 
-    def __mod__(self, other: Operand) -> "Value":
-        return self._binary("frem", "srem", other)
-
     def __and__(self, other: Operand) -> "Value":
         return self._binary("", "and", other)
 
