@@ -1,20 +1,20 @@
 """Compile kernels for the host CPU, cache their machine code, and call them on NumPy arrays."""
 
 import ctypes
-import os
 import threading
 from collections.abc import Callable
-from functools import cache, wraps
-from typing import Any, Concatenate, ParamSpec
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 
-import llvmlite
-import llvmlite.binding as llvm
 import msgspec
 import numpy as np
 
 from backend.cache import cached, fingerprint
 from backend.engine.builder import Builder
 from backend.engine.values import F32, F64, I32, I64
+
+if TYPE_CHECKING:
+    from backend.engine.machine import LoadedFunction
 
 _C_TYPES: dict[str, Any] = {
     F64: ctypes.c_double,
@@ -36,13 +36,10 @@ class _Compiled(msgspec.Struct):
 class Kernel:
     """Call it with each argument by name. Other threads run meanwhile."""
 
-    def __init__(self, name: str, compiled: _Compiled) -> None:
-        self._arguments = compiled.arguments
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(compiled.machine_code))
-        self._engine.finalize_object()
-        types = [ctypes.c_void_p if array else _C_TYPES[kind] for _, kind, array in self._arguments]
-        self._function = ctypes.CFUNCTYPE(None, *types)(self._engine.get_function_address(name))
+    def __init__(self, arguments: list[tuple[str, str, bool]], code: "LoadedFunction") -> None:
+        self._arguments, self._code = arguments, code
+        types = [ctypes.c_void_p if array else _C_TYPES[kind] for _, kind, array in arguments]
+        self._function = ctypes.CFUNCTYPE(None, *types)(code.address)
 
     def __call__(self, **given: Any) -> None:
         self._function(*self._values(given))
@@ -72,13 +69,15 @@ def kernel(write: Callable[Concatenate[Builder, Options], None]) -> Callable[Opt
 
     @wraps(write)
     def load(*args: Options.args, **kwargs: Options.kwargs) -> Kernel:
+        from backend.engine import machine  # LLVM is slow to load, and a start needs no kernel
+
         def build() -> bytes:
             builder = Builder()
             write(builder, *args, **kwargs)
-            code = machine_code(builder.assembly(name), target_machine())
+            code = machine.machine_code(builder.assembly(name), machine.target_machine())
             return msgspec.msgpack.encode(_Compiled(builder.arguments, code))
 
-        key = fingerprint(write.__module__, name, args, kwargs, _target())
+        key = fingerprint(write.__module__, name, args, kwargs, machine.target())
         if found := loaded.get(key):
             return found
         with _compiling:
@@ -86,7 +85,8 @@ def kernel(write: Callable[Concatenate[Builder, Options], None]) -> Callable[Opt
                 if len(loaded) >= _KEPT_IN_MEMORY:
                     del loaded[next(iter(loaded))]
                 stored = msgspec.msgpack.decode(cached(key, build), type=_Compiled)
-                loaded[key] = Kernel(name, stored)
+                code = machine.LoadedFunction(stored.machine_code, name)
+                loaded[key] = Kernel(stored.arguments, code)
             return loaded[key]
 
     return load
@@ -98,32 +98,3 @@ def aligned_empty(shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarra
     buffer = np.empty(size + 64, np.uint8)
     start = -buffer.ctypes.data % 64
     return buffer[start : start + size].view(dtype).reshape(shape)
-
-
-@cache
-def _target() -> tuple[str, str, str, str]:
-    """IONSIGHT_CPU names an LLVM processor, such as x86-64-v2, to use in place of the host's."""
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    cpu = os.environ.get("IONSIGHT_CPU")
-    features = "" if cpu else llvm.get_host_cpu_features().flatten()
-    cpu = cpu or llvm.get_host_cpu_name()
-    return llvm.get_process_triple(), cpu, features, llvmlite.__version__
-
-
-def target_machine() -> llvm.TargetMachine:
-    triple, cpu, features, _ = _target()
-    return llvm.Target.from_triple(triple).create_target_machine(cpu, features, opt=2, jit=True)
-
-
-def machine_code(assembly: str, machine: llvm.TargetMachine) -> bytes:
-    """Graphs arrive simplified, so the optimiser only has to put variables in registers."""
-    module = llvm.parse_assembly(assembly)
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    module.verify()
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_sroa_pass()
-    passes.add_dead_code_elimination_pass()
-    passes.add_loop_rotate_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
-    return machine.emit_object(module)

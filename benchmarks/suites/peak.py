@@ -15,7 +15,7 @@ import llvmlite.binding as llvm
 import numpy as np
 
 import ionsight
-from backend.engine import kernels
+from backend.engine import kernels, machine
 from backend.engine.builder import LANES, Builder
 from backend.engine.values import F64
 from backend.information import paper
@@ -48,7 +48,7 @@ def _counted(assembly: str, counter: np.ndarray) -> str:
     module, passes = llvm.parse_assembly(assembly), llvm.create_new_module_pass_manager()
     passes.add_dead_code_elimination_pass()
     options = llvm.create_pipeline_tuning_options()
-    passes.run(module, llvm.create_pass_builder(kernels.target_machine(), options))
+    passes.run(module, llvm.create_pass_builder(machine.target_machine(), options))
     lines, halves = [], 0
     for line in str(module).splitlines():
         if found := _ARITHMETIC.search(line):
@@ -79,8 +79,8 @@ def _workloads() -> dict[str, Callable[[], object]]:
 def _count_operations(cache: str) -> dict[str, float]:
     """For a process of its own, since the counting kernels must never be timed or kept."""
     os.environ["IONSIGHT_CACHE_DIR"] = cache
-    counter, compile_as_usual = np.zeros(1, np.int64), kernels.machine_code
-    kernels.machine_code = lambda code, cpu: compile_as_usual(_counted(code, counter), cpu)
+    counter, compile_as_usual = np.zeros(1, np.int64), machine.machine_code
+    machine.machine_code = lambda code, cpu: compile_as_usual(_counted(code, counter), cpu)
     counts = {}
     for name, work in _workloads().items():
         work()  # what a first call sets up is not timed either

@@ -4,16 +4,16 @@ import os
 import re
 from pathlib import Path
 
-from backend.engine import kernels
+from backend.engine import machine
 
 
 def pytest_configure():
-    compile_kernel = kernels.machine_code
+    compile_kernel = machine.machine_code
 
-    def keep(assembly, machine):
+    def keep(assembly, processor):
         path = Path(os.environ["KERNEL_FOLDER"], re.search(r"define void @(\w+)", assembly)[1])
         if not path.exists():
             path.write_text(assembly)
-        return compile_kernel(assembly, machine)
+        return compile_kernel(assembly, processor)
 
-    kernels.machine_code = keep
+    machine.machine_code = keep

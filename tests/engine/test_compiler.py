@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from backend.engine import graph
 from backend.engine.builder import LANES, Builder
 from backend.engine.derivatives import adjoints, differentiate
-from backend.engine.kernels import kernel, machine_code
+from backend.engine.kernels import kernel
+from backend.engine.machine import machine_code
 from backend.engine.rodas import rodas_step
 from backend.engine.singularities import avoid_singularities
 from backend.engine.sparse import SparseLU

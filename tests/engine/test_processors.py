@@ -10,7 +10,7 @@ from pathlib import Path
 import llvmlite.binding as llvm
 import pytest
 
-from backend.engine.kernels import machine_code
+from backend.engine.machine import machine_code
 
 TESTS = Path(__file__).parents[1]
 NUMERICAL_TESTS = {

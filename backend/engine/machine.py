@@ -1,0 +1,46 @@
+"""LLVM code to machine code, and machine code into this process. Only this module uses llvmlite."""
+
+import os
+from functools import cache
+
+import llvmlite
+import llvmlite.binding as llvm
+
+
+@cache
+def target() -> tuple[str, str, str, str]:
+    """IONSIGHT_CPU names an LLVM processor, such as x86-64-v2, to use in place of the host's."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    cpu = os.environ.get("IONSIGHT_CPU")
+    features = "" if cpu else llvm.get_host_cpu_features().flatten()
+    cpu = cpu or llvm.get_host_cpu_name()
+    return llvm.get_process_triple(), cpu, features, llvmlite.__version__
+
+
+def target_machine() -> llvm.TargetMachine:
+    triple, cpu, features, _ = target()
+    return llvm.Target.from_triple(triple).create_target_machine(cpu, features, opt=2, jit=True)
+
+
+def machine_code(assembly: str, machine: llvm.TargetMachine) -> bytes:
+    """Graphs arrive simplified, so the optimiser only has to put variables in registers."""
+    module = llvm.parse_assembly(assembly)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.verify()
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_dead_code_elimination_pass()
+    passes.add_loop_rotate_pass()
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    return machine.emit_object(module)
+
+
+class LoadedFunction:
+    """A function of an object file. Its `address` is good for as long as this object lives."""
+
+    def __init__(self, code: bytes, name: str) -> None:
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        self._engine.finalize_object()
+        self.address: int = self._engine.get_function_address(name)
