@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote, urlencode
 
-import dash_mantine_components as dmc
 import flask
 from dash import Input, Output, State, callback, clientside_callback, dcc, html
 from dash.exceptions import PreventUpdate
@@ -16,6 +15,7 @@ from backend.cells.study import Population, PopulationRequest
 from backend.records import from_json, to_json, to_plain
 from backend.regression.sources import CellTable, cell_table, guess_parameters
 from backend.tables import read_table
+from components import mantine
 from components.address import from_address, reopen_on
 from components.frame import control_group, control_row
 from components.jobs import JobWatcher, Opened
@@ -128,7 +128,7 @@ class CellSource:
         columns, factors = self._columns(source)
         return control_group(
             "Cells",
-            dmc.Select(
+            mantine.Select(
                 id=self._id("choice"),
                 data=choices,
                 value=chosen,
@@ -140,7 +140,7 @@ class CellSource:
                     html.Summary("Columns of this table", className="small-print"),
                     html.Div(
                         [
-                            dmc.MultiSelect(
+                            mantine.MultiSelect(
                                 id=self._id("factors"),
                                 label="Parameters",
                                 description="The other columns are outputs.",
@@ -149,8 +149,10 @@ class CellSource:
                                 searchable=True,
                             ),
                             control_row(
-                                dmc.Button("Use these", id=self._id("apply"), variant="default"),
-                                dmc.Button(
+                                mantine.Button(
+                                    "Use these", id=self._id("apply"), variant="default"
+                                ),
+                                mantine.Button(
                                     "Delete table", id=self._id("delete"), variant="default"
                                 ),
                             ),

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Input, Output, State, callback, ctx, dcc, html, no_update
 
 from backend.errors import InputError
@@ -13,6 +12,7 @@ from backend.models.channels import BUNDLED, Channel, load_channel
 from backend.models.choice import ChannelChoice, ModelSource
 from backend.models.reading import uploaded_model
 from backend.records import from_plain, to_plain
+from components import mantine
 from components.alerts import error_alert, notices, warning
 from components.frame import control_group
 from components.prior_editor import PriorEditor
@@ -50,7 +50,7 @@ class ChannelPicker:
         models, model, currents, current, hidden, summary = _describe(choice, upload)
         return control_group(
             "Channel model",
-            dmc.Select(
+            mantine.Select(
                 id=self._id("model"),
                 data=models,
                 value=model,
@@ -58,7 +58,7 @@ class ChannelPicker:
             ),
             html.Div(summary, id=self._id("summary"), className="control-stack"),
             html.Div(
-                dmc.Select(
+                mantine.Select(
                     id=self._id("current"),
                     label="Recorded current",
                     placeholder="Choose the current",

@@ -4,20 +4,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import html
 
 from backend.tables.typed import is_blank, typed_number, typed_whole_number
+from components import mantine
 from components.help import with_help
 
 
-def number_input(id: Any, label: Any, value: float | None, **properties: Any) -> dmc.TextInput:
+def number_input(id: Any, label: Any, value: float | None, **properties: Any) -> mantine.Widget:
     """Read its value with backend.tables.typed.
 
     It is a text box, because Mantine's number box drops keys in silence: 1e-3 becomes 13.
     """
     shown = "" if value is None else str(value).removesuffix(".0")
-    return dmc.TextInput(id=id, label=label, value=shown, autoComplete="off", **properties)
+    return mantine.TextInput(id=id, label=label, value=shown, autoComplete="off", **properties)
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class NumberField:
     empty: str | None = None
     whole: bool = False
 
-    def box(self, id: Any, value: float | None, **properties: Any) -> dmc.TextInput:
+    def box(self, id: Any, value: float | None, **properties: Any) -> mantine.Widget:
         label = with_help(self.label, self.help) if self.help else self.label
         return number_input(id, label, value, **({"placeholder": self.empty} | properties))
 
@@ -65,12 +65,12 @@ def options(labels: Mapping[str, str]) -> list[Any]:
     return [{"value": value, "label": label} for value, label in labels.items()]
 
 
-def select(id: Any, label: Any, labels: Mapping[str, str], value: str | None) -> dmc.Select:
-    return dmc.Select(id=id, label=label, data=options(labels), value=value)
+def select(id: Any, label: Any, labels: Mapping[str, str], value: str | None) -> mantine.Widget:
+    return mantine.Select(id=id, label=label, data=options(labels), value=value)
 
 
-def dialog(id: str, title: str, body: list[Any], *, width: int = 520) -> dmc.Modal:
-    return dmc.Modal(
+def dialog(id: str, title: str, body: list[Any], *, width: int = 520) -> mantine.Widget:
+    return mantine.Modal(
         html.Div(body, className="control-stack"),
         id=id,
         title=html.Strong(title),
@@ -79,5 +79,5 @@ def dialog(id: str, title: str, body: list[Any], *, width: int = 520) -> dmc.Mod
     )
 
 
-def dialog_buttons(*buttons: Any) -> dmc.Group:
-    return dmc.Group(list(buttons), justify="flex-end", gap=8)
+def dialog_buttons(*buttons: Any) -> mantine.Widget:
+    return mantine.Group(list(buttons), justify="flex-end", gap=8)

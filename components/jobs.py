@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-import dash_mantine_components as dmc
 from dash import ALL, Input, Output, State, callback, clientside_callback, ctx, dcc, html, no_update
 from dash.exceptions import PreventUpdate
 
 from backend.errors import InputError
+from components import mantine
 from components.address import put_in_address
 from components.alerts import error_alert, warning
 from tasks.kinds import JobKind
@@ -72,14 +72,14 @@ class JobWatcher(Generic[Request]):
 
     def layout(self, opened: Opened[Request] | None = None) -> html.Div:
         opened = opened or Opened()
-        progress = dmc.Progress(
+        progress = mantine.Progress(
             id=self._id("progress"),
             value=0,
             size=4,
             className="job-progress",
             **{"aria-label": "Progress"},
         )
-        cancel = dmc.Button(
+        cancel = mantine.Button(
             "Cancel",
             id=self._id("cancel"),
             variant="default",

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import ALL, MATCH, Input, Output, State, callback, ctx, dcc, html, no_update
 from msgspec.structs import astuple, replace
 
@@ -13,6 +12,7 @@ from backend.models.channels import Channel, load_channel
 from backend.models.choice import ChannelChoice, Distribution, LogNormal, Uniform
 from backend.records import from_plain, to_plain
 from backend.tables.typed import typed_number
+from components import mantine
 from components.alerts import error_alert
 from components.help import explain_constant, help_tip, with_help
 from components.inputs import dialog
@@ -37,11 +37,11 @@ class PriorEditor:
 
     def layout(self) -> html.Div:
         buttons = [
-            dmc.Button("Restore the model's own", id=self._id("reset"), variant="default"),
-            dmc.Button("Apply", id=self._id("apply")),
+            mantine.Button("Restore the model's own", id=self._id("reset"), variant="default"),
+            mantine.Button("Apply", id=self._id("apply")),
         ]
         body = [
-            dmc.MultiSelect(
+            mantine.MultiSelect(
                 id=self._id("vary"),
                 label=with_help("Parameters", "The constants that you want to pin down."),
                 searchable=True,
@@ -50,7 +50,7 @@ class PriorEditor:
             html.Div([html.Div(id=self._id("error")), *buttons], className="prior-actions"),
         ]
         editor = dialog(self._id("dialog"), "Parameters and prior", body, width=760)
-        opener = dmc.Button(
+        opener = mantine.Button(
             "Parameters and prior…", id=self._id("open"), variant="default", fullWidth=True
         )
         return html.Div([opener, editor, dcc.Store(self._id("draft"))])
@@ -144,8 +144,8 @@ class PriorEditor:
     def _rows(self, channel: Channel, prior: dict[str, Distribution]) -> list[Any]:
         form = _filled_form(channel, prior)
 
-        def box(field: str, constant: str, caption: str | None = None) -> dmc.TextInput:
-            return dmc.TextInput(
+        def box(field: str, constant: str, caption: str | None = None) -> mantine.Widget:
+            return mantine.TextInput(
                 id=self._box_id(field, constant),
                 value=form[field][constant],
                 leftSection=caption,
@@ -161,7 +161,7 @@ class PriorEditor:
             html.Span(),
         ]
         for constant, shape in form["shape"].items():
-            shapes = dmc.SegmentedControl(
+            shapes = mantine.SegmentedControl(
                 id=self._box_id("shape", constant), data=list(_SHAPES), value=shape
             )
             first, second = _CAPTIONS[shape]

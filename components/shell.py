@@ -3,9 +3,9 @@
 from typing import Any
 
 import dash
-import dash_mantine_components as dmc
 from dash import dcc, html
 
+from components import mantine
 from components.icons import icon
 from components.theme import MANTINE_THEME
 
@@ -38,12 +38,12 @@ _GROUPS = (
 )
 
 
-def layout() -> dmc.MantineProvider:
+def layout() -> mantine.Widget:
     header = html.Header(
         [
             dcc.Link([html.Span(className="logo"), "ionsight"], href="/", className="brand"),
             html.Nav(_navigation(), **{"aria-label": "Pages"}),  # type: ignore[arg-type]
-            dmc.ColorSchemeToggle(
+            mantine.ColorSchemeToggle(
                 id="theme-switch",
                 lightIcon=icon("sun"),
                 darkIcon=icon("moon"),
@@ -53,7 +53,7 @@ def layout() -> dmc.MantineProvider:
         ],
         className="app-header",
     )
-    return dmc.MantineProvider(
+    return mantine.MantineProvider(
         [
             html.A("Skip to the page", href="#page", className="skip-link"),
             header,
@@ -76,8 +76,8 @@ def _is_listed(page: dict[str, Any]) -> bool:
     return bool(page.get("in_navigation", top_level))
 
 
-def _link(page: dict[str, Any]) -> dmc.NavLink:
-    return dmc.NavLink(
+def _link(page: dict[str, Any]) -> mantine.Widget:
+    return mantine.NavLink(
         label=page["name"],
         href=page["relative_path"],
         active="exact" if page["path"] == "/" else "partial",

@@ -4,13 +4,13 @@ import base64
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import dash_mantine_components as dmc
 from dash import Input, Output, State, callback, clientside_callback, ctx, dcc, html, no_update
 from dash.exceptions import PreventUpdate
 
 from backend import limits
 from backend.errors import InputError
 from backend.tables import Question
+from components import mantine
 from components.alerts import error_alert
 from components.icons import icon
 
@@ -32,7 +32,7 @@ class FileUpload:
             [
                 upload_control(self.id, label, hint, multiple=self._multiple),
                 html.Div(id=self._error, className="upload-reply"),
-                dmc.RadioGroup([], id=self._question, className="upload-question"),
+                mantine.RadioGroup([], id=self._question, className="upload-question"),
                 dcc.Store(self._asked),
             ]
         )
@@ -87,7 +87,7 @@ class FileUpload:
                     found = read(name, data, answers, *values)
                 except Question as question:
                     asked = {"answers": answers, "key": question.key}
-                    radios = [dmc.Radio(label=v, value=k) for k, v in question.choices.items()]
+                    radios = [mantine.Radio(label=v, value=k) for k, v in question.choices.items()]
                     return no_update, None, asked, question.question, radios, None, *unchanged
                 except InputError as error:
                     return None, error_alert(error), None, None, [], None, *unchanged

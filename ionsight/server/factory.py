@@ -9,7 +9,7 @@ import dash
 import flask
 
 import pages
-from components import shell
+from components import mantine, shell
 from ionsight.server import downloads, guards, login
 from tasks.build import APP_ROOT
 
@@ -29,6 +29,7 @@ def create_app() -> dash.Dash:
         update_title="",
         assets_folder=str(APP_ROOT / "assets"),
         assets_path_ignore=["^editor$"],  # modules that the editor imports when it opens
+        external_scripts=[_serve_mantine(server)],
         use_pages=True,
         pages_folder="",
         suppress_callback_exceptions=True,
@@ -38,6 +39,13 @@ def create_app() -> dash.Dash:
         import_module(f"{pages.__name__}.{module.name}")
     app.layout = shell.layout
     return app
+
+
+def _serve_mantine(server: flask.Flask) -> str:
+    """The script's address, which changes with the file, as an asset's does."""
+    script, path = mantine.script(), "/assets/mantine.js"
+    server.add_url_rule(path, "mantine", lambda: flask.send_file(script))
+    return f"{path}?m={script.stat().st_mtime}"
 
 
 def _let_browsers_keep_assets(response: flask.Response) -> flask.Response:

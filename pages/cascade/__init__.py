@@ -3,7 +3,6 @@
 from typing import Any
 
 import dash
-import dash_mantine_components as dmc
 from dash import (
     ClientsideFunction,
     Input,
@@ -22,6 +21,7 @@ from backend.regression.cascade import ExtraCells, Stage, applies, shortage
 from backend.regression.resampling import ResamplingRequest, resampling_request
 from backend.tables import csv_bytes
 from components import cascade_figures as figures
+from components import mantine
 from components.address import from_address, mirror_in_address
 from components.alerts import error_alert, notices, warning
 from components.cards import figure_card, graph_height, table_card
@@ -77,8 +77,8 @@ def layout(**query: Any) -> html.Div:
                 "More cells within the ranges", html.P(more_help, className="small-print")
             ),
             action_bar(
-                dmc.Button("Simulate more", id=SIMULATE),
-                dmc.Button("Predict more", id=PREDICT, variant="default"),
+                mantine.Button("Simulate more", id=SIMULATE),
+                mantine.Button("Predict more", id=PREDICT, variant="default"),
             ),
         ],
         results=[
@@ -89,7 +89,7 @@ def layout(**query: Any) -> html.Div:
                 "A histogram that is narrower than the grey one is a parameter that the ranges "
                 "constrain. SD is that of the ln factor.",
                 height=grid_height(16, _columns(16)),
-                tools=dmc.Button(
+                tools=mantine.Button(
                     "Download these cells", id=SAVE, variant="default", size="compact-xs"
                 ),
                 waiting=waiting,
@@ -101,7 +101,7 @@ def layout(**query: Any) -> html.Div:
                 "carries the information.",
                 height=grid_height(2, 1),
                 waiting=waiting,
-                tools=dmc.MultiSelect(
+                tools=mantine.MultiSelect(
                     id=FOLLOWED,
                     data=followed,
                     value=followed,

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-import dash_mantine_components as dmc
 import numpy as np
 from dash import (
     ALL,
@@ -23,6 +22,7 @@ from dash.exceptions import PreventUpdate
 from backend.errors import InputError
 from backend.regression.cascade import Range, middle_range, paper_ranges
 from backend.regression.dataset import Dataset
+from components import mantine
 from components.address import from_address
 from components.alerts import error_alert
 from components.cell_source import CellSource
@@ -50,12 +50,12 @@ def controls(query: dict[str, Any], linked: tuple[Range, ...] | None) -> html.Di
     return control_group(
         "Ranges",
         html.Div(id=ROWS, className="control-stack"),
-        dmc.Select(
+        mantine.Select(
             id=ADD, placeholder="Add an output…", searchable=True, **{"aria-label": "Add an output"}
         ),
         control_row(
-            dmc.Button("As in the paper", id=PAPER, variant="default"),
-            dmc.Button("Clear", id=CLEAR, variant="default"),
+            mantine.Button("As in the paper", id=PAPER, variant="default"),
+            mantine.Button("Clear", id=CLEAR, variant="default"),
         ),
         dcc.Store(RANGES, data=from_address(query.get("ranges"), Stored, stored)),
     )
@@ -168,7 +168,7 @@ def _row(data: Dataset, given: Range) -> html.Div:
         number_input(_part(end, name), None, value, debounce=400, **{"aria-label": f"{name} {end}"})
         for end, value in (("from", given.low), ("to", given.high))
     ]
-    slider = dmc.RangeSlider(
+    slider = mantine.RangeSlider(
         id=_part("slider", name),
         min=low,
         max=high,

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Input, Output, clientside_callback, ctx, html, set_props
 from msgspec.structs import replace
 
 from backend.information.scores import ScoreRequest, ScoreSettings
 from backend.records import from_plain
+from components import mantine
 from components.alerts import notice
 from components.channel_picker import ChannelPicker
 from components.frame import action_bar, control_group, control_row, folded_group
@@ -55,7 +55,7 @@ def layout(request: ScoreRequest, job_id: str | None) -> list[Any]:
         return control_row(*(_number(field, settings) for field in fields))
 
     methods = [
-        dmc.Radio(value=method, label=question, description=detail)
+        mantine.Radio(value=method, label=question, description=detail)
         for method, (question, detail) in _QUESTIONS.items()
     ]
     transform = select(
@@ -64,7 +64,7 @@ def layout(request: ScoreRequest, job_id: str | None) -> list[Any]:
         _TRANSFORMS,
         settings.transform,
     )
-    leak = dmc.Checkbox(id=_id("leak"), label=LEAK_LABEL, checked=settings.noise.leak)
+    leak = mantine.Checkbox(id=_id("leak"), label=LEAK_LABEL, checked=settings.noise.leak)
     noise = folded_group(
         "Recording noise", numbers("sd", "rate_kHz"), numbers("blank_ms", "correlation_ms"), leak
     )
@@ -73,17 +73,17 @@ def layout(request: ScoreRequest, job_id: str | None) -> list[Any]:
         protocols.layout(request.protocols, job_id),
         control_group(
             "Question",
-            dmc.RadioGroup(dmc.Stack(methods, gap=6), id=METHOD, value=settings.method),
+            mantine.RadioGroup(mantine.Stack(methods, gap=6), id=METHOD, value=settings.method),
         ),
         _PICKER.layout(settings.channel, settings.method),
         html.Div(noise, id=_PRECISION_ONLY),
         html.Div(estimator, id=_PAPER_ONLY),
         folded_group("Sampling", numbers("samples", "seed"), numbers("time_points", "eta")),
-        action_bar(html.Div(id=_HINT), dmc.Button("Compare", id=RUN)),
+        action_bar(html.Div(id=_HINT), mantine.Button("Compare", id=RUN)),
     ]
 
 
-def _number(field: str, settings: ScoreSettings) -> dmc.TextInput:
+def _number(field: str, settings: ScoreSettings) -> mantine.Widget:
     value = getattr(settings.noise if field in NOISE else settings, field)
     # On Enter or on leaving, so that a half-typed number starts no run.
     return _NUMBERS[field].box(_id(field), value, debounce=True)

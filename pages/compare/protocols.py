@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Output, State, html
 from msgspec.structs import replace
 
@@ -13,6 +12,7 @@ from backend.protocols.formats import read_protocol
 from backend.protocols.library import LIBRARY, library_protocol
 from backend.protocols.protocol import Protocol
 from backend.protocols.timeline import play
+from components import mantine
 from components.frame import control_group
 from components.uploads import FileUpload
 from tasks.saved import named_protocol, saved_names, saved_settings
@@ -52,13 +52,13 @@ def layout(protocols: Sequence[Protocol], job_id: str | None) -> html.Div:
             own.append(_saved_option(protocol.name)["value"])
     return control_group(
         "Protocols",
-        dmc.ChipGroup(
+        mantine.ChipGroup(
             html.Div([_chip(name) for name in LIBRARY], className="chips"),
             id=FROM_LIBRARY,
             value=from_library,
             multiple=True,
         ),
-        dmc.MultiSelect(
+        mantine.MultiSelect(
             id=OWN,
             data=options,
             value=own,
@@ -91,7 +91,7 @@ def _add_upload(
 def _chip(name: str) -> html.Div:
     protocol = library_protocol(name)
     tip: dict[str, Any] = {"data-tip": " ".join([protocol.note, *play(protocol).warnings])}
-    return html.Div(dmc.Chip(name, value=name, variant="light", radius="sm"), **tip)
+    return html.Div(mantine.Chip(name, value=name, variant="light", radius="sm"), **tip)
 
 
 def _saved_option(name: str) -> dict[str, str]:

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Input, Output, clientside_callback, html, no_update
 
 from backend.information.scores import Comparison, Score, ScoredProtocol, ScoreRequest
 from backend.protocols.library import LIBRARY
 from backend.protocols.timeline import play
-from components import comparison, information
+from components import comparison, information, mantine
 from components.alerts import notices
 from components.cards import figure_card, graph_height, table_card
 from components.figures import empty_figure
@@ -41,15 +40,17 @@ def layout(request: ScoreRequest, is_coming: bool) -> list[Any]:
         options.setdefault("height", heights.get(id))
         return figure_card(id, title, how_to_read, waiting=waiting, **options)
 
-    scale = dmc.SegmentedControl(
+    scale = mantine.SegmentedControl(
         id=SCALE,
         data=[_ROOT, "EEV"],
         value="EEV" if request.settings.method == "paper" else _ROOT,
     )
-    shown = dmc.Select(
+    shown = mantine.Select(
         id=SHOWN, value=None, allowDeselect=True, w=200, **{"aria-label": "Protocol shown"}
     )
-    timed = dmc.Switch(id=AGAINST_TIME, label="Compute", checked=request.settings.time_points > 0)
+    timed = mantine.Switch(
+        id=AGAINST_TIME, label="Compute", checked=request.settings.time_points > 0
+    )
     ranking = figure(
         RANKING,
         with_help("Ranking", "S4"),

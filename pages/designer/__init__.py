@@ -3,7 +3,6 @@
 from typing import Any
 
 import dash
-import dash_mantine_components as dmc
 from dash import dcc, html
 from msgspec.structs import replace
 
@@ -11,6 +10,7 @@ from backend.errors import InputError
 from backend.information.scores import ScoreSettings
 from backend.protocols.library import library_protocol
 from backend.records import to_plain
+from components import mantine
 from components.alerts import error_alert
 from components.frame import card_grid
 from pages.designer import exporting, importing, rig, saving, score
@@ -74,18 +74,20 @@ def _linked_settings(query: dict[str, str], settings: ScoreSettings) -> ScoreSet
     return replace(settings, method="precision")
 
 
-def _tabs(visit: Visit, shown: Panel | None) -> dmc.Tabs:
+def _tabs(visit: Visit, shown: Panel | None) -> mantine.Widget:
     others = Visit(visit.protocol, visit.settings)
-    labels = [dmc.TabsTab(panel.label, value=panel.label) for panel in _PANELS]
+    labels = [mantine.TabsTab(panel.label, value=panel.label) for panel in _PANELS]
     bodies = [
-        dmc.TabsPanel(
+        mantine.TabsPanel(
             panel.layout(visit if panel is shown else others),
             value=panel.label,
             className="designer-panel",
         )
         for panel in _PANELS
     ]
-    return dmc.Tabs([dmc.TabsList(labels), *bodies], id=TABS, value=(shown or _PANELS[0]).label)
+    return mantine.Tabs(
+        [mantine.TabsList(labels), *bodies], id=TABS, value=(shown or _PANELS[0]).label
+    )
 
 
 dash.register_page(

@@ -3,7 +3,6 @@
 from itertools import accumulate
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Input, Output, State, callback, html
 from dash.exceptions import PreventUpdate
 
@@ -14,7 +13,7 @@ from backend.protocols.timeline import play
 from backend.search.drawing import duration_of
 from backend.search.requests import Constraints, Design
 from backend.tables.typed import typed_number
-from components import theme
+from components import mantine, theme
 from components.figures import Figure, figure, line
 from components.help import with_help
 from components.inputs import number_input, select
@@ -61,7 +60,7 @@ class ConstraintsForm:
             number_input(self._ids[field], label, getattr(given, field))
             for field, label in self._labels.items()
         )
-        chosen = dmc.MultiSelect(
+        chosen = mantine.MultiSelect(
             id=self.parameters,
             label="Parameters",
             data=_parameters_of(visit.settings),

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Input, Output, State, callback, ctx, dcc, html, set_props
 
 from backend.errors import InputError
 from backend.protocols.formats import FORMATS, Inexact, write_protocol
 from backend.protocols.protocol import Protocol
 from backend.protocols.rigs import RIGS, check_rig
+from components import mantine
 from components.alerts import error_alert, notice, notices, warning
 from components.frame import control_row
 from components.inputs import NumberField, dialog, dialog_buttons, select
@@ -35,19 +35,19 @@ def controls() -> html.Div:
     formats = {key: entry.label for key, entry in FORMATS.items()}
     choices = control_row(select(_FORMAT, "Format", formats, "eph"), _SAMPLING.box(_INTERVAL, 0.1))
     offer = [
-        dmc.Button("Show it in the editor", id=_PREVIEW, variant="default"),
-        dmc.Button("Download the approximation", id=_APPROXIMATE),
+        mantine.Button("Show it in the editor", id=_PREVIEW, variant="default"),
+        mantine.Button("Download the approximation", id=_APPROXIMATE),
     ]
     body = [
         choices,
         html.P(_CAVEAT, className="small-print"),
         html.Div(id=_OUTCOME, className="control-stack"),
         html.Div(dialog_buttons(*offer), id=_OFFER, hidden=True),
-        dialog_buttons(dmc.Button("Download", id=_EXACT)),
+        dialog_buttons(mantine.Button("Download", id=_EXACT)),
     ]
     return html.Div(
         [
-            dmc.Button("Export…", id=_ASK),
+            mantine.Button("Export…", id=_ASK),
             dialog(_DIALOG, "Export the protocol", body),
             dcc.Download(_DOWNLOAD),
         ]

@@ -3,11 +3,11 @@
 import base64
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Input, Output, callback, clientside_callback, html
 
 from backend.protocols.formats import read_protocol
 from backend.protocols.timeline import play
+from components import mantine
 from components.inputs import dialog
 from components.uploads import FileUpload
 from pages.designer.state import EDITOR
@@ -26,7 +26,7 @@ def control() -> html.Div:
         _UPLOAD.layout("Choose a file", "or drop it here"),
         html.P(_FORMATS, className="small-print"),
     ]
-    button = dmc.Button("Import…", id=_ASK, variant="default")
+    button = mantine.Button("Import…", id=_ASK, variant="default")
     return html.Div([button, dialog(_DIALOG, "Import a protocol", body)])
 
 

@@ -1,11 +1,11 @@
 """The line under the drawing: the chosen rig, and how much of each of its limits is used."""
 
-import dash_mantine_components as dmc
 from dash import html
 
 from backend.protocols.protocol import Protocol
 from backend.protocols.rigs import RIGS, check_rig
 from backend.protocols.timeline import play
+from components import mantine
 from components.inputs import options
 from pages.designer.state import ANY_RIG, RIG
 
@@ -14,7 +14,7 @@ LIMITS = "designer-limits"
 
 def layout() -> html.Div:
     rigs = {ANY_RIG: "Any rig"} | {name: rig.label for name, rig in RIGS.items()}
-    menu = dmc.Select(
+    menu = mantine.Select(
         id=RIG,
         data=options(rigs),
         value=ANY_RIG,

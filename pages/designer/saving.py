@@ -3,7 +3,6 @@
 from typing import Any
 from urllib.parse import urlencode
 
-import dash_mantine_components as dmc
 from dash import Input, Output, State, callback, ctx, dcc, html, set_props
 from dash.exceptions import PreventUpdate
 from msgspec.structs import replace
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 from backend.errors import InputError
 from backend.information.scores import ScoreSettings
 from backend.protocols.library import LIBRARY
+from components import mantine
 from components.alerts import error_alert, notice, warning
 from components.inputs import dialog, dialog_buttons
 from pages.designer.state import EDITOR, SETTINGS, announce, read_settings
@@ -39,8 +39,8 @@ def stored_protocols() -> list[dict[str, Any]]:
     return [{"group": group, "items": names} for group, names in groups.items() if names]
 
 
-def opener() -> dmc.Select:
-    return dmc.Select(
+def opener() -> mantine.Widget:
+    return mantine.Select(
         id=_OPEN,
         data=stored_protocols(),
         placeholder="Open…",
@@ -53,14 +53,14 @@ def opener() -> dmc.Select:
 
 def controls() -> html.Div:
     buttons = [
-        dmc.Button("Replace it", id=_REPLACE, variant="default", style=_HIDDEN),
-        dmc.Button("Save", id=_CONFIRM),
+        mantine.Button("Replace it", id=_REPLACE, variant="default", style=_HIDDEN),
+        mantine.Button("Save", id=_CONFIRM),
     ]
-    name = dmc.TextInput(id=_NAME, label="Name", inputProps={"data-autofocus": True})
+    name = mantine.TextInput(id=_NAME, label="Name", inputProps={"data-autofocus": True})
     body = [name, html.Div(id=_OUTCOME), dialog_buttons(*buttons)]
     return html.Div(
         [
-            dmc.Button("Save…", id=_ASK, variant="default"),
+            mantine.Button("Save…", id=_ASK, variant="default"),
             dialog(_DIALOG, "Save the protocol", body),
         ]
     )

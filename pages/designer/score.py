@@ -3,7 +3,6 @@
 from functools import lru_cache
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Input, Output, State, callback, clientside_callback, dcc, html, set_props
 from dash.exceptions import PreventUpdate
 from msgspec.structs import replace
@@ -16,6 +15,7 @@ from backend.information.traces import draw_traces
 from backend.models.channels import load_channel
 from backend.protocols.protocol import Protocol
 from backend.records import from_json, from_plain, to_json
+from components import mantine
 from components.alerts import error_alert, warning
 from components.cards import card
 from components.help import with_help
@@ -53,11 +53,11 @@ _SCORED = (
 
 def layout() -> html.Aside:
     tools = [
-        dmc.SegmentedControl(id=_METHOD, data=options(METHODS), value="precision"),
-        dmc.Button("Pin", id=_PIN, variant="default", px=10),
-        dmc.Button("Compare", id=_COMPARE, variant="default", px=10),
+        mantine.SegmentedControl(id=_METHOD, data=options(METHODS), value="precision"),
+        mantine.Button("Pin", id=_PIN, variant="default", px=10),
+        mantine.Button("Compare", id=_COMPARE, variant="default", px=10),
     ]
-    again = dmc.Button("Score it again", id=_RESCORE, size="compact-xs", ml=6)
+    again = mantine.Button("Score it again", id=_RESCORE, size="compact-xs", ml=6)
     outdated = html.Div(warning(["The drawing has changed.", again]), className="designer-outdated")
     progress = html.Div([_PAPER_JOB.layout(), outdated], className="designer-summary")
     label: dict[str, Any] = {"aria-label": "Score"}

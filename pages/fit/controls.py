@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Input, Output, clientside_callback
 
 from backend.fitting.current_units import CURRENT_UNITS
 from backend.fitting.requests import FitRequest, FitSettings
 from backend.records import from_plain
+from components import mantine
 from components.channel_picker import ChannelPicker
 from components.frame import action_bar, control_group, control_row, folded_group
 from components.help import with_help
@@ -47,15 +47,15 @@ def _id(field: str) -> str:
 def layout(request: FitRequest, job_id: str | None) -> list[Any]:
     settings = request.settings
 
-    def number(field: str) -> dmc.TextInput:
+    def number(field: str) -> mantine.Widget:
         # On Enter or on leaving, so that a half-typed number starts no run.
         return _NUMBERS[field].box(_id(field), getattr(settings, field), debounce=True)
 
     switches = [
-        dmc.Checkbox(id=_id(field), label=with_help(*texts), checked=getattr(settings, field))
+        mantine.Checkbox(id=_id(field), label=with_help(*texts), checked=getattr(settings, field))
         for field, texts in _SWITCHES.items()
     ]
-    unit = dmc.Select(
+    unit = mantine.Select(
         id=_id("current_unit"),
         label=with_help("Current's unit", "A unit chosen here overrides the file's."),
         data=list(dict.fromkeys([_AS_STATED, *CURRENT_UNITS, settings.current_unit or _AS_STATED])),
@@ -72,7 +72,7 @@ def layout(request: FitRequest, job_id: str | None) -> list[Any]:
         folded_group("Predict a second recording", *PREDICTED.layout(request.predicted, job_id)),
         _PICKER.layout(settings.channel),
         folded_group("Search", number("seed")),
-        action_bar(dmc.Button("Fit", id=RUN)),
+        action_bar(mantine.Button("Fit", id=RUN)),
     ]
 
 

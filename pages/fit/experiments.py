@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import dash_mantine_components as dmc
 from dash import Input, Output, State
 
 from backend.fitting.example import example_request
@@ -12,6 +11,7 @@ from backend.fitting.requests import Experiment
 from backend.protocols.formats import read_protocol
 from backend.protocols.library import LIBRARY
 from backend.protocols.protocol import Protocol
+from components import mantine
 from components.uploads import FileUpload
 from tasks.saved import named_protocol, saved_names
 from tasks.service import jobs
@@ -55,7 +55,7 @@ class ExperimentPicker:
             protocols.append(protocol := {"value": f"run:{job_id}", "label": label})
         return [
             self._recording_upload.layout("Upload recordings", "CSV, ATF or ABF; one or many"),
-            dmc.MultiSelect(
+            mantine.MultiSelect(
                 id=self.recordings,
                 data=recordings,
                 value=[option["value"] for option in recordings],
@@ -63,7 +63,7 @@ class ExperimentPicker:
                 styles={"pillsList": {"maxHeight": 110, "overflowY": "auto"}},
                 **{"aria-label": f"Recordings to be {self._role}"},
             ),
-            dmc.Select(
+            mantine.Select(
                 id=self.protocol,
                 label="Protocol that was played",
                 data=protocols,

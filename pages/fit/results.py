@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Input, Output, State, clientside_callback, ctx, dcc, html, no_update
 from dash.exceptions import PreventUpdate
 
 from backend.fitting.requests import Failure, FitRequest, Fits
 from backend.fitting.results import Fit, finished
-from components import fitting
+from components import fitting, mantine
 from components.alerts import notice, notices, warning
 from components.cards import figure_card, table_card
 from components.figures import empty_figure
@@ -43,7 +42,7 @@ def layout(is_coming: bool) -> list[Any]:
         waiting = "Fitting…" if is_coming else "Press Fit to start."
         return figure_card(id, title, how_to_read, waiting=waiting, **options)
 
-    shown = dmc.Select(id=SHOWN, searchable=True, w=240, **{"aria-label": "Cell shown"})
+    shown = mantine.Select(id=SHOWN, searchable=True, w=240, **{"aria-label": "Cell shown"})
     cells = table_card(
         CELLS,
         "All cells",

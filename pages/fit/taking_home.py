@@ -2,13 +2,13 @@
 
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import ALL, Input, Output, State, callback, ctx, dcc, html, no_update
 
 from backend.errors import InputError
 from backend.fitting.results import finished, fit_table, prior_from
 from backend.protocols.formats.draft import one_line
 from backend.tables import csv_bytes
+from components import mantine
 from components.alerts import error_alert
 from components.cards import card
 from components.frame import control_row
@@ -27,11 +27,13 @@ def _id(action: Any) -> dict[str, Any]:
 
 
 def layout() -> html.Section:
-    def download(action: str, label: str) -> dmc.Button:
-        return dmc.Button(label, id=_id(action), variant="default", leftSection=icon("download"))
+    def download(action: str, label: str) -> mantine.Widget:
+        return mantine.Button(
+            label, id=_id(action), variant="default", leftSection=icon("download")
+        )
 
-    def design(action: str, label: str, **style: Any) -> dmc.Button:
-        return dmc.Button(label, id=_id(action), rightSection=icon("arrow"), **style)
+    def design(action: str, label: str, **style: Any) -> mantine.Widget:
+        return mantine.Button(label, id=_id(action), rightSection=icon("arrow"), **style)
 
     body = [
         control_row(download(_MMT, "Myokit .mmt"), download(_CELLML, "CellML")),

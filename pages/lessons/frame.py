@@ -3,7 +3,6 @@
 import re
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import (
     ALL,
     MATCH,
@@ -21,6 +20,7 @@ from dash import (
 from dash.exceptions import PreventUpdate
 
 from backend.errors import InputError
+from components import mantine
 from components.alerts import error_alert
 from components.cards import figure_card, graph_height, table_card
 from components.figures import empty_figure
@@ -109,7 +109,7 @@ def _heading(lesson: Lesson) -> html.Div:
         for other in others
     ]
     # The mode belongs to the screen and not to the address, which a lecturer hands to the class.
-    projector = dmc.Switch(
+    projector = mantine.Switch(
         id=_PROJECTOR,
         label="Projector",
         checked=False,
@@ -136,15 +136,15 @@ def _control(control: Control, value: Any) -> html.Div:
         marked = values[:: -(-len(values) // _MOST_MARKS)]
         marks: Any = [{"value": one, "label": control.options[one]} for one in marked]
         steps = {"min": values[0], "max": values[-1], "step": values[1] - values[0]}
-        track = dmc.Slider(id=id, value=value, marks=marks, thumbLabel=control.label, **steps)
+        track = mantine.Slider(id=id, value=value, marks=marks, thumbLabel=control.label, **steps)
         labels = dcc.Store(_id("labels", control.name), data=dict(control.options))
         widget = html.Div(
             [track, html.Span(id=_id("reading", control.name)), labels], className="lesson-slider"
         )
     elif len(values) <= _MOST_SEGMENTS:
-        widget = dmc.SegmentedControl(id=id, value=str(value), data=data, **named)
+        widget = mantine.SegmentedControl(id=id, value=str(value), data=data, **named)
     else:
-        widget = dmc.Select(id=id, value=str(value), data=data, allowDeselect=False, **named)
+        widget = mantine.Select(id=id, value=str(value), data=data, allowDeselect=False, **named)
     return html.Div([html.Span(control.label), widget], className="lesson-control")
 
 
@@ -163,7 +163,7 @@ def _afterword(lesson: Lesson) -> html.Div:
         [
             html.Section(question, className="lesson-question"),
             html.Section(published) if lesson.published else None,
-            dmc.Button(
+            mantine.Button(
                 f"Open in {lesson.page}", id=_OPEN, variant="default", rightSection=icon("arrow")
             ),
         ],

@@ -3,7 +3,6 @@
 from typing import Any
 
 import dash
-import dash_mantine_components as dmc
 from dash import Input, Output, State, callback, dcc, html, no_update
 from dash.exceptions import PreventUpdate
 from msgspec.structs import replace
@@ -15,6 +14,7 @@ from backend.models.choice import ModelSource
 from backend.models.reading import uploaded_model
 from backend.records import from_plain, to_plain
 from backend.tables.typed import typed_whole_number
+from components import mantine
 from components.alerts import error_alert
 from components.cell_source import DEFAULT_POPULATION, last_source, remember_source
 from components.frame import action_bar, control_group, control_row, folded_group, page_frame
@@ -51,7 +51,7 @@ def layout(job: str | None = None, **_query: Any) -> html.Div:
         controls=[
             control_group(
                 "Model",
-                dmc.Select(
+                mantine.Select(
                     id=MODEL,
                     data=entries,
                     value=chosen,
@@ -74,8 +74,8 @@ def layout(job: str | None = None, **_query: Any) -> html.Div:
                 ),
             ),
             action_bar(
-                dmc.Button("Run", id=RUN),
-                dmc.Button("Grow ×2", id=GROW, variant="default", **growing),
+                mantine.Button("Run", id=RUN),
+                mantine.Button("Grow ×2", id=GROW, variant="default", **growing),
             ),
         ],
         results=results.cards(),

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import ALL, Input, Output, State, callback, ctx, dcc, html, no_update
 from dash.exceptions import PreventUpdate
 from msgspec.structs import replace
@@ -17,6 +16,7 @@ from backend.cells.study import Study
 from backend.errors import InputError
 from backend.records import Record, from_plain, to_plain
 from backend.tables.typed import is_blank, typed_number, typed_whole_number
+from components import mantine
 from components.alerts import error_alert
 from components.frame import folded_group
 from components.help import with_help
@@ -79,7 +79,7 @@ def controls(study: Study) -> html.Details:
         with_help("Experiments", explanation),
         html.Div(_entries(listed), id=LIST, className="control-stack"),
         html.Div(id=PROBLEM),
-        dmc.Select(
+        mantine.Select(
             id=ADD,
             data=list(_PRESETS),
             placeholder="Add an experiment…",
@@ -193,30 +193,30 @@ def _entry(listed: Listed, position: int, opened: bool) -> html.Details:
         for field in _LABELS
         if field in _fields(experiment)
     ]
-    start = dmc.Select(
+    start = mantine.Select(
         id=id("start"),
         label="Starts after",
         data=[_INITIAL_STATE, *earlier],
         value=experiment.start or _INITIAL_STATE,
     )
     wide = [
-        dmc.TextInput(
+        mantine.TextInput(
             id=id("block"),
             label="Blocked by a drug",
             value=_block_text(experiment),
             placeholder="As in GKr 50%, GCa 20%",
         ),
-        dmc.MultiSelect(
+        mantine.MultiSelect(
             id=id("measured"),
             label="Measure",
             data=_quantities(listed, experiment),
             value=list(listed.measured[name]),
         ),
-        dmc.Button(f"Remove {name}", id={"remove-experiment": name}, variant="default"),
+        mantine.Button(f"Remove {name}", id={"remove-experiment": name}, variant="default"),
     ]
     if isinstance(experiment, Restitution):
         text = ", ".join(f"{interval:g}" for interval in experiment.intervals_ms)
-        wide.insert(0, dmc.TextInput(id=id("intervals_ms"), label="Intervals (ms)", value=text))
+        wide.insert(0, mantine.TextInput(id=id("intervals_ms"), label="Intervals (ms)", value=text))
     fields = html.Div([*narrow, start], className="experiment-fields")
     return html.Details(
         [

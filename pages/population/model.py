@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import ALL, State, html
 
 from backend.cells.bundled import BUNDLED
 from backend.cells.study import CellChoice, CellDescription
 from backend.models.choice import ModelSource
+from components import mantine
 from components.frame import control_row, folded_group
 from components.help import with_help
 from components.inputs import NumberField
@@ -44,7 +44,7 @@ def findings(choice: CellChoice, found: CellDescription | None) -> html.Details:
         suggestions = dict.fromkeys(_VARIABLES, found.variables)
         suggestions |= {"voltage": found.states, "potassium": constants}
     variables = [
-        dmc.Autocomplete(
+        mantine.Autocomplete(
             id={"correction": field},
             label=label,
             value=getattr(choice, field) or "",
@@ -63,7 +63,7 @@ def findings(choice: CellChoice, found: CellDescription | None) -> html.Details:
         with_help("Found in the model", "Check these, and type over any that is wrong."),
         *variables,
         control_row(*numbers),
-        dmc.Button("Read the model again", id=APPLY, variant="default"),
+        mantine.Button("Read the model again", id=APPLY, variant="default"),
         *(html.P(sentence, className="small-print") for sentence in sentences if sentence),
         open=found is None or choice.source.text is not None,
     )

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Input, Output, State, callback, ctx, html
 
 from backend.cells.planning import default_spread
@@ -10,7 +9,7 @@ from backend.cells.study import CellDescription, Study
 from backend.errors import InputError
 from backend.models.choice import Distribution, LogNormal, Uniform
 from backend.tables.typed import is_blank, typed_number
-from components import grids
+from components import grids, mantine
 from components.frame import folded_group
 from components.grids import Headings, editable_grid, grid_rows, grid_text
 from components.help import with_help
@@ -33,7 +32,7 @@ def controls(study: Study, found: CellDescription | None) -> html.Details:
         with_help("Parameters", explanation),
         editable_grid(GRID, _HEADINGS, rows, max_height=248),
         number_input(SPREAD, "Set every σ to", default_spread(study.cell.source).sd, debounce=400),
-        dmc.MultiSelect(
+        mantine.MultiSelect(
             id=CHOSEN,
             label="Vary",
             data=[constant.name for constant in found.constants] if found else [],

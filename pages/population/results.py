@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Input, Output, State, callback, dcc, html
 from dash.exceptions import PreventUpdate
 
@@ -10,6 +9,7 @@ from backend.cells.population import columns
 from backend.cells.study import OK, Population, PopulationRequest
 from backend.errors import InputError
 from backend.tables import csv_bytes
+from components import mantine
 from components import population_figures as figures
 from components.cards import figure_card, graph_height, table_card
 from components.figures import empty_figure
@@ -32,7 +32,7 @@ _COLUMNS = 5
 
 def cards() -> list[Any]:
     waiting = "Waiting for the first cells…"
-    experiments = dmc.Select(id=EXPERIMENT, w=100, **{"aria-label": "Experiment to show"})
+    experiments = mantine.Select(id=EXPERIMENT, w=100, **{"aria-label": "Experiment to show"})
     return [
         html.Div(id=STATS),
         figure_card(
@@ -57,7 +57,9 @@ def cards() -> list[Any]:
             "Outputs",
             "How each output is spread over the cells that gave it, with its median on the right.",
             waiting=waiting,
-            tools=dmc.Button("Download every cell", id=SAVE, variant="default", size="compact-xs"),
+            tools=mantine.Button(
+                "Download every cell", id=SAVE, variant="default", size="compact-xs"
+            ),
         ),
         table_card(
             FAILURES,

@@ -3,9 +3,9 @@
 from typing import Any
 
 import dash
-import dash_mantine_components as dmc
 from dash import Input, Output, callback, html
 
+from components import mantine
 from components.address import mirror_in_address
 from components.frame import card_grid, page_frame
 from pages.regression import estimate, fits, measuring, ranking
@@ -28,7 +28,7 @@ def layout(**query: Any) -> html.Div:
     view = str(query.get("view"))
     if view not in _VIEWS:
         view = "estimate" if refit else "fits"
-    views = dmc.SegmentedControl(
+    views = mantine.SegmentedControl(
         id=VIEW,
         data=[{"value": key, "label": label} for key, (label, _) in _VIEWS.items()],
         value=view,

@@ -2,7 +2,6 @@
 
 from typing import Any, get_args
 
-import dash_mantine_components as dmc
 from dash import Input, Output, State, callback, html
 from dash.exceptions import PreventUpdate
 
@@ -11,6 +10,7 @@ from backend.regression import refit
 from backend.regression.inverse import Inference, Method, infer
 from backend.regression.refit import Refit, RefitRequest
 from components import inference_figures as figures
+from components import mantine
 from components.alerts import error_alert, notice, warning
 from components.cards import figure_card, table_card
 from components.figures import empty_figure
@@ -49,21 +49,21 @@ def toolbar(query: dict[str, Any], linked: RefitRequest | None) -> list[Any]:
     )
     return [
         help_tip(explanation),
-        dmc.Select(
+        mantine.Select(
             id=METHOD,
             data=[{"value": way, "label": figures.METHOD_NAMES[way]} for way in get_args(Method)],
             value=method if method in get_args(Method) else "nonlinear",
             w=116,
             **{"aria-label": "Inverse"},
         ),
-        dmc.Select(
+        mantine.Select(
             id=LEVEL,
             data=[{"value": one, "label": f"{float(one):.0%} intervals"} for one in _LEVELS],
             value=level if level in _LEVELS else "0.9",
             w=136,
             **{"aria-label": "Level of the intervals"},
         ),
-        dmc.Button("Refit by simulation", id=REFIT_BUTTON),
+        mantine.Button("Refit by simulation", id=REFIT_BUTTON),
     ]
 
 

@@ -3,13 +3,13 @@
 from functools import lru_cache
 from typing import Any, Literal
 
-import dash_mantine_components as dmc
 from dash import Input, Output, State, callback, ctx, html, no_update
 from dash.exceptions import PreventUpdate
 
 from backend.errors import InputError
 from backend.regression.dataset import Dataset
 from backend.regression.linear import Fit, Regression, literal_inverse, regress
+from components import mantine
 from components import regression_figures as figures
 from components.address import from_address
 from components.alerts import error_alert, notices
@@ -38,9 +38,9 @@ _SELECTION = (Input(SOURCE.ready, "data"), Input(PARAMETERS, "value"), Input(OUT
 
 
 def controls(query: dict[str, Any]) -> html.Div:
-    def subset(id: str, kind: str) -> dmc.MultiSelect:
+    def subset(id: str, kind: str) -> mantine.Widget:
         chosen = list(dict.fromkeys(from_address(query.get(kind), list[str], [])))
-        return dmc.MultiSelect(
+        return mantine.MultiSelect(
             id=id,
             label=kind.capitalize(),
             description=f"Leave empty for all {kind}.",
@@ -56,7 +56,7 @@ def controls(query: dict[str, Any]) -> html.Div:
     return control_group(
         "Regression",
         html.Div(with_help("R²", explanation), className="field-label"),
-        dmc.SegmentedControl(
+        mantine.SegmentedControl(
             id=SCORE,
             data=[
                 {"value": _HELD_OUT, "label": "Held out"},
@@ -67,13 +67,13 @@ def controls(query: dict[str, Any]) -> html.Div:
         ),
         subset(PARAMETERS, "parameters"),
         subset(OUTPUTS, "outputs"),
-        dmc.Button("Use only the kept outputs", id=USE_KEPT, variant="default"),
+        mantine.Button("Use only the kept outputs", id=USE_KEPT, variant="default"),
     )
 
 
 def cards() -> list[Any]:
-    def menu(id: str, label: str, width: int = 130, **select: Any) -> dmc.Select:
-        return dmc.Select(id=id, w=width, **{"aria-label": label} | select)
+    def menu(id: str, label: str, width: int = 130, **select: Any) -> mantine.Widget:
+        return mantine.Select(id=id, w=width, **{"aria-label": label} | select)
 
     def card(id: str, title: str, reading: str, span: int, height: int, tools: Any = None) -> Any:
         waiting = "Waiting for cells…"
@@ -113,7 +113,7 @@ def cards() -> list[Any]:
             250,
             [
                 menu(OUTPUT, "Output to inspect", 150),
-                dmc.Checkbox(id=RESIDUALS, label="Residuals", checked=False),
+                mantine.Checkbox(id=RESIDUALS, label="Residuals", checked=False),
             ],
         ),
         card(

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import dash_mantine_components as dmc
 import numpy as np
 from dash import Input, Output, State, callback, ctx, dcc, html
 from dash.exceptions import PreventUpdate
@@ -13,6 +12,7 @@ from backend.regression.measurement_tables import table_measurements
 from backend.regression.measurements import Measurement, error_text, observe, usual_error
 from backend.regression.refit import RefitRequest
 from backend.tables import read_table
+from components import mantine
 from components.address import from_address
 from components.alerts import error_alert
 from components.frame import control_group, control_row
@@ -40,8 +40,8 @@ def controls(query: dict[str, Any], refit: RefitRequest | None) -> html.Div:
         with_help("Measurements", explanation),
         grid,
         control_row(
-            dmc.Button("Example", id=EXAMPLE, variant="default"),
-            dmc.Button("Clear", id=CLEAR, variant="default"),
+            mantine.Button("Example", id=EXAMPLE, variant="default"),
+            mantine.Button("Clear", id=CLEAR, variant="default"),
         ),
         UPLOAD.layout("Upload measurements", "CSV: output, value, error"),
         html.Div(id=PROBLEM),

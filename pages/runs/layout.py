@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import dash_mantine_components as dmc
 import flask
 from dash import dcc, html
 
+from components import mantine
 from components.cards import card
 from components.frame import control_group, page_frame
 from components.inputs import dialog, dialog_buttons
@@ -24,7 +24,7 @@ def layout(**_query: str) -> html.Div:
         title="Download the list as CSV",
         className="quiet-button",
     )
-    pager = dmc.Pagination(id=ids.PAGER, total=1, value=1, size="sm", withControls=False)
+    pager = mantine.Pagination(id=ids.PAGER, total=1, value=1, size="sm", withControls=False)
     return page_frame(
         "Runs",
         "Everything computed or saved on this server. It all stays until someone deletes it.",
@@ -61,10 +61,10 @@ def layout(**_query: str) -> html.Div:
 
 
 def _controls() -> list[html.Div]:
-    search = dmc.TextInput(
+    search = mantine.TextInput(
         id=ids.SEARCH, label="Search", placeholder="Title, person, page or state", debounce=200
     )
-    show = dmc.SegmentedControl(
+    show = mantine.SegmentedControl(
         id=ids.SHOW,
         data=["All", "Mine", "Running"],
         value="All",
@@ -72,7 +72,7 @@ def _controls() -> list[html.Div]:
         **{"aria-label": "Which runs to show"},
     )
     you: list[Any] = [
-        dmc.TextInput(
+        mantine.TextInput(
             id=ids.NAME,
             label="Your name",
             description="Shown beside the runs that you start from this browser.",
@@ -90,10 +90,10 @@ def _controls() -> list[html.Div]:
     ]
 
 
-def _delete_dialog() -> dmc.Modal:
+def _delete_dialog() -> mantine.Widget:
     buttons = [
-        dmc.Button("Keep", id=ids.KEEP, variant="default"),
-        dmc.Button("Delete", id=ids.CONFIRM, color="red.9"),
+        mantine.Button("Keep", id=ids.KEEP, variant="default"),
+        mantine.Button("Delete", id=ids.CONFIRM, color="red.9"),
     ]
     question = html.P(id=ids.QUESTION, className="runs-question")
     return dialog(ids.DIALOG, "Delete for everyone?", [question, dialog_buttons(*buttons)])

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-import dash_mantine_components as dmc
 from dash import dcc, html
 
+from components import mantine
 from components.jobs import state_in_words
 from pages.runs import ids
 from tasks.documents import Document
@@ -54,7 +54,7 @@ def _job_row(status: JobStatus) -> html.Tr:
     if status.live:
         label: dict[str, Any] = {"aria-label": f"Progress of {status.title}"}
         progress = ids.changing("progress", status.id)
-        state.append(dmc.Progress(id=progress, value=100 * status.progress, size=4, **label))
+        state.append(mantine.Progress(id=progress, value=100 * status.progress, size=4, **label))
         actions: list[Any] = [_button("Cancel", "cancel", status.id, status.title)]
     else:
         actions = [_button("Rerun", "rerun", status.id, status.title)]

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Input, Output, State, html
 
 from backend.protocols.library import LIBRARY
 from backend.search.check import DEFAULT_CELLS, REPEATS, Check, CheckRequest, Checks, verdict
 from backend.tables.typed import typed_whole_number
-from components import theme
+from components import mantine, theme
 from components.alerts import notices
 from components.cards import figure_card, table_card
 from components.figures import Figure, Trace, empty_figure, figure, log_axis, plain
@@ -38,7 +37,7 @@ def _layout(visit: Visit) -> html.Div:
     opened = _JOB.open(visit.job)
     request, names = opened.request, [*LIBRARY, *saved_names()]
     others = [protocol.name for protocol in request.protocols[1:]] if request else ["pr7"]
-    beside = dmc.MultiSelect(
+    beside = mantine.MultiSelect(
         id=_OTHERS,
         label="Beside",
         data=names,
@@ -53,7 +52,7 @@ def _layout(visit: Visit) -> html.Div:
             "Cells",
             request.cells if request else DEFAULT_CELLS,
         ),
-        dmc.Button("Check the drawing", id=_RUN),
+        mantine.Button("Check the drawing", id=_RUN),
     ]
     return card_grid(
         [

@@ -3,14 +3,13 @@
 import math
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Input, Output, State, callback, html
 from msgspec.structs import replace
 
 from backend.errors import InputError
 from backend.search.requests import DEFAULT_SECONDS, Constraints, Design, Goal, SearchRequest
 from backend.tables.typed import typed_number
-from components import theme
+from components import mantine, theme
 from components.cards import figure_card
 from components.figures import Figure, empty_figure, figure, line
 from components.frame import card_grid, stat, stat_row
@@ -51,7 +50,7 @@ def _layout(visit: Visit) -> html.Div:
         select(_START, "Start from", _STARTS, "drawing" if request.from_drawing else "nothing"),
         number_input(_SECONDS, _TIME_LABEL, request.seconds or DEFAULT_SECONDS),
         SEED.box(_SEED, request.settings.seed),
-        dmc.Button("Optimise", id=_RUN),
+        mantine.Button("Optimise", id=_RUN),
     ]
     note = f"{KEEPS_TO} Cancel stops the search, and keeps its best design."
     return card_grid(
@@ -65,7 +64,7 @@ def _layout(visit: Visit) -> html.Div:
                 "parts are the frame and any locked segments.",
                 span=8,
                 height=230,
-                tools=dmc.Button("Use this design", id=_TAKE, size="compact-xs", disabled=True),
+                tools=mantine.Button("Use this design", id=_TAKE, size="compact-xs", disabled=True),
                 waiting="Set the limits, then press Optimise.",
             ),
             figure_card(

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Input, Output, callback, dcc, html, no_update
 
 from backend.errors import InputError
@@ -11,6 +10,7 @@ from backend.models.channels import load_channel
 from backend.models.choice import ChannelChoice
 from backend.records import to_plain
 from backend.tables.typed import is_blank
+from components import mantine
 from components.address import put_in_address
 from components.alerts import error_alert
 from components.cards import card
@@ -49,7 +49,7 @@ def _layout(visit: Visit) -> html.Div:
         number.box(_box(field), getattr(noise, field), placeholder=default, debounce=400)
         for (field, number), default in defaults
     ]
-    leak = dmc.Checkbox(id=_LEAK, label=LEAK_LABEL, checked=noise.leak)
+    leak = mantine.Checkbox(id=_LEAK, label=LEAK_LABEL, checked=noise.leak)
     rows = [control_row(*boxes[:2]), control_row(*boxes[2:]), leak, html.Div(id=_REFUSAL)]
     return card_grid(
         [

@@ -3,13 +3,12 @@
 import math
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Input, Output, State, callback, ctx, html
 
 from backend.errors import InputError
 from backend.search.durations import Curve, CurveRequest, relative_error, verdict
 from backend.search.requests import Constraints
-from components import theme
+from components import mantine, theme
 from components.alerts import notice
 from components.cards import figure_card
 from components.figures import Figure, empty_figure, figure, line, log_axis
@@ -39,7 +38,7 @@ def _layout(visit: Visit) -> html.Div:
     controls = [
         _PRECISION.box(_TARGET, percent),
         *_FORM.controls(request.constraints, request.parameters, visit),
-        dmc.Button("Find the shortest", id=_RUN),
+        mantine.Button("Find the shortest", id=_RUN),
     ]
     return card_grid(
         [
@@ -50,7 +49,9 @@ def _layout(visit: Visit) -> html.Div:
                 "Precision against duration",
                 "Each point is a design of its own, scored in simulation; lower is better. "
                 "Click a point to make that design the drawing.",
-                tools=dmc.Button("Use the shortest", id=_TAKE, size="compact-xs", disabled=True),
+                tools=mantine.Button(
+                    "Use the shortest", id=_TAKE, size="compact-xs", disabled=True
+                ),
                 waiting="Set the precision that you need, then press Find the shortest.",
             ),
         ]

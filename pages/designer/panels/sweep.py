@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Input, Output, State, callback, html
 from dash.exceptions import PreventUpdate
 from msgspec.structs import replace
@@ -12,7 +11,7 @@ from backend.errors import InputError
 from backend.information.scores import Comparison
 from backend.protocols.settings import setting_named, settings_of, spread
 from backend.tables.typed import typed_number, typed_whole_number
-from components import theme
+from components import mantine, theme
 from components.cards import figure_card
 from components.figures import Figure, empty_figure, figure, line, log_axis
 from components.frame import card_grid
@@ -45,7 +44,7 @@ def _layout(visit: Visit) -> html.Div:
         else (None, None, 13)
     )
     controls = [
-        dmc.Select(
+        mantine.Select(
             id=_SETTING,
             label="Setting",
             data=[label] if label else [],
@@ -58,7 +57,7 @@ def _layout(visit: Visit) -> html.Div:
         number_input(_LAST, "To", last),
         number_input(_COUNT, "Values", count),
         select(_METHOD, "Method", METHODS, request.settings.method if request else "precision"),
-        dmc.Button("Sweep", id=_RUN),
+        mantine.Button("Sweep", id=_RUN),
     ]
     form = html.Div(controls, className="designer-form narrow")
     return card_grid(

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import ALL, Input, Output, State, callback, ctx, html
 
 from backend.errors import InputError
@@ -11,6 +10,7 @@ from backend.protocols.editing import appended, truncated
 from backend.protocols.protocol import Protocol
 from backend.protocols.templates import TEMPLATES, from_template, option_label
 from backend.tables.typed import typed_number
+from components import mantine
 from components.alerts import error_alert
 from components.cards import card
 from components.editor import Drawing
@@ -42,19 +42,21 @@ def _layout(_visit: Visit) -> html.Div:
     description, options = _describe(_FIRST)
     chooser = control_row(
         select(_TEMPLATE, "Template", choices, _FIRST),
-        dmc.Button("Replace the drawing", id=_USE),
-        dmc.Button("Append it", id=_APPEND_TEMPLATE, variant="default"),
+        mantine.Button("Replace the drawing", id=_USE),
+        mantine.Button("Append it", id=_APPEND_TEMPLATE, variant="default"),
     )
     template = [
         chooser,
         html.P(description, id=_DESCRIPTION, className="small-print"),
         html.Div(options, id=_OPTIONS, className="designer-form"),
     ]
-    stored = dmc.Select(id=APPENDABLE, label="Protocol", data=stored_protocols(), searchable=True)
+    stored = mantine.Select(
+        id=APPENDABLE, label="Protocol", data=stored_protocols(), searchable=True
+    )
     length = number_input(_LENGTH, "Keep (ms)", None)
     lengths = [
-        control_row(stored, dmc.Button("Append", id=_APPEND_STORED, variant="default")),
-        control_row(length, dmc.Button("Truncate", id=_TRUNCATE, variant="default")),
+        control_row(stored, mantine.Button("Append", id=_APPEND_STORED, variant="default")),
+        control_row(length, mantine.Button("Truncate", id=_TRUNCATE, variant="default")),
     ]
     return card_grid(
         [
@@ -76,7 +78,7 @@ def _layout(_visit: Visit) -> html.Div:
     Input(_TEMPLATE, "value"),
     prevent_initial_call=True,
 )
-def _describe(name: str) -> tuple[str, list[dmc.TextInput]]:
+def _describe(name: str) -> tuple[str, list[mantine.Widget]]:
     options = TEMPLATES[name].defaults.items()
     return TEMPLATES[name].description, [
         number_input(_option(option), option_label(option), value) for option, value in options
