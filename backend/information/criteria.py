@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from backend.information.scores import Information, TimeCourse
 from backend.records import Array
 
 _NO_INFORMATION = 1e-9  # nats: what rounding alone can give
+_Variances = tuple[float | None, ...]
 
 
 def summarise(
@@ -26,11 +28,7 @@ def summarise(
     """
     mi, mi_error = _mean_and_error(mi_groups)
     cmi, cmi_error = _mean_and_error(cmi_groups)
-    eev = equivalent_variances(log_variances, mi, mi_error)
-    eev_error = [
-        None if variance is None else variance * 2 * error / -math.expm1(-2 * nats)
-        for variance, nats, error in zip(eev, mi.tolist(), mi_error.tolist(), strict=True)
-    ]
+    eev, eev_error = _eev_and_error(log_variances, mi, mi_error)
     worst = max(range(len(names)), key=lambda index: eev[index] or math.inf)
     lowest = int(mi.argmin())
 
@@ -50,10 +48,10 @@ def summarise(
         mi=tuple(np.maximum(mi, 0).tolist()),
         mi_error=tuple(mi_error.tolist()),
         saturated=tuple((mi >= saturated_at).tolist()),
-        cmi=tuple(map(tuple, np.maximum(cmi, 0).tolist())),
-        cmi_error=tuple(map(tuple, cmi_error.tolist())),
+        cmi=_rows(np.maximum(cmi, 0)),
+        cmi_error=_rows(cmi_error),
         eev=eev,
-        eev_error=tuple(eev_error),
+        eev_error=eev_error,
         s1=s1,
         s1_error=s1_error,
         s2=s2,
@@ -67,24 +65,34 @@ def summarise(
     )
 
 
-def equivalent_variances(log_variances: Array, mi: Array, error: Array) -> tuple[float | None, ...]:
-    """Eq. 18. None where the MI is 0 within its error."""
-    return tuple(
-        variance / math.expm1(2 * min(nats, 300)) if nats > max(doubt, _NO_INFORMATION) else None
-        for variance, nats, doubt in zip(
-            log_variances.tolist(), mi.tolist(), error.tolist(), strict=True
-        )
-    )
-
-
 def time_course(times_ms: Array, log_variances: Array, mi_groups: Array) -> TimeCourse:
     """`mi_groups` is (groups, times, P)."""
-    mi, errors = _mean_and_error(mi_groups)
+    mi, mi_error = _mean_and_error(mi_groups)
+    by_time = (_eev_and_error(log_variances, *at) for at in zip(mi, mi_error, strict=True))
+    eev, eev_error = zip(*by_time, strict=True)
     return TimeCourse(
         times_ms=tuple(times_ms.tolist()),
-        mi=tuple(map(tuple, np.maximum(mi, 0).tolist())),
-        eev=tuple(equivalent_variances(log_variances, *at) for at in zip(mi, errors, strict=True)),
+        mi=_rows(np.maximum(mi, 0)),
+        mi_error=_rows(mi_error),
+        eev=eev,
+        eev_error=eev_error,
     )
+
+
+def _eev_and_error(
+    log_variances: Array, mi: Array, mi_error: Array
+) -> tuple[_Variances, _Variances]:
+    """Eq. 18. None where the MI is 0 within its error."""
+    is_informed = mi > np.maximum(mi_error, _NO_INFORMATION)
+    twice = 2 * mi.clip(_NO_INFORMATION, 300)
+    eev = log_variances / np.expm1(twice)
+    error = eev * 2 * mi_error / -np.expm1(-twice)
+    eevs, errors = _rows(np.where(is_informed, [eev, error], np.array(None)))
+    return eevs, errors
+
+
+def _rows(matrix: Array) -> tuple[tuple[Any, ...], ...]:
+    return tuple(map(tuple, matrix.tolist()))
 
 
 def _mean_and_error(groups: Array) -> tuple[Array, Array]:

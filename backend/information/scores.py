@@ -2,6 +2,8 @@
 
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from backend.models.choice import ChannelChoice
 from backend.protocols.protocol import Protocol
 from backend.records import Array, Record
@@ -51,6 +53,7 @@ class ScoreSettings(Record, frozen=True):
 class ScoreRequest(Record, frozen=True):
     protocols: tuple[Protocol, ...]
     settings: ScoreSettings = ScoreSettings()
+    with_traces: bool = True
 
 
 class Information(Record, frozen=True):
@@ -81,11 +84,16 @@ class Information(Record, frozen=True):
 
 
 class TimeCourse(Record, frozen=True):
-    """The score of the protocol cut short at each of `times_ms`."""
+    """The score of the protocol cut short at each of `times_ms`.
+
+    The errors are empty in a result that release 0.1 stored.
+    """
 
     times_ms: tuple[float, ...]
     mi: tuple[tuple[float, ...], ...]  # [time][parameter]
     eev: tuple[tuple[float | None, ...], ...]
+    mi_error: tuple[tuple[float, ...], ...] = ()
+    eev_error: tuple[tuple[float | None, ...], ...] = ()
 
 
 class Traces(Record, frozen=True):
@@ -98,6 +106,9 @@ class Traces(Record, frozen=True):
     state_names: tuple[str, ...]
     states: Array  # (states, times)
     current_band: Array | None = None  # (2, times): the prior's 5th and 95th percentiles
+
+
+NO_TRACES = Traces(np.empty(0), np.empty(0), np.empty(0), "", (), np.empty((0, 0)))
 
 
 class Score(Information, frozen=True):
@@ -116,7 +127,7 @@ class Score(Information, frozen=True):
 
 class ScoredProtocol(Record, frozen=True):
     score: Score
-    traces: Traces
+    traces: Traces = NO_TRACES
 
 
 class Comparison(Record, frozen=True):

@@ -10,7 +10,8 @@ from backend.errors import InputError, unknown_name
 from backend.information.paper import score_paper
 from backend.information.precision import score_precision
 from backend.information.recording import noise_for
-from backend.information.scores import Score, ScoreSettings
+from backend.information.scores import Score, ScoredProtocol, ScoreSettings
+from backend.information.traces import traces_along
 from backend.models.channels import Channel, load_channel
 from backend.protocols.protocol import Protocol
 from backend.protocols.timeline import Timeline, play
@@ -22,7 +23,16 @@ MOST_MODES, MOST_NEIGHBOURS, MOST_TIME_POINTS, MOST_PARAMETERS = 10, 50, 200, 10
 
 
 def score_protocol(protocol: Protocol, settings: ScoreSettings) -> Score:
+    return _score(protocol.name, check_settings(settings), play(protocol), settings)
+
+
+def score_with_traces(protocol: Protocol, settings: ScoreSettings) -> ScoredProtocol:
     channel, timeline = check_settings(settings), play(protocol)
+    score = _score(protocol.name, channel, timeline, settings)
+    return ScoredProtocol(score, traces_along(channel, timeline))
+
+
+def _score(name: str, channel: Channel, timeline: Timeline, settings: ScoreSettings) -> Score:
     started = time.perf_counter()
     times_ms = _spread_times(timeline, settings.time_points)
     outcome = _METHODS[settings.method](channel, timeline, settings, times_ms)
@@ -36,7 +46,7 @@ def score_protocol(protocol: Protocol, settings: ScoreSettings) -> Score:
         notes.append("An MI is at the estimator's ceiling, so its true value may be far higher.")
     return Score(
         **msgspec.structs.asdict(outcome.information),
-        name=protocol.name,
+        name=name,
         duration_ms=timeline.duration_ms,
         method=settings.method,
         model=channel.name,

@@ -8,11 +8,11 @@ from backend.clamp.grid import Resolution, graded_times, sampling_grid, solver_t
 from backend.clamp.responses import respond
 from backend.clamp.simulation import require_finite
 from backend.information.scores import Traces
-from backend.models.channels import load_channel
+from backend.models.channels import Channel, load_channel
 from backend.models.choice import ChannelChoice
 from backend.models.priors import even_cells
 from backend.protocols.protocol import Protocol
-from backend.protocols.timeline import SAME_TIME_MS, play
+from backend.protocols.timeline import SAME_TIME_MS, Timeline, play
 from backend.records import Array
 
 _BAND_CELLS = 39  # the second lowest and highest of 39 are the 5th and 95th percentiles
@@ -21,7 +21,10 @@ _MOST_POINTS = 12_000
 
 def draw_traces(protocol: Protocol, choice: ChannelChoice, band: bool = False) -> Traces:
     """The reference cell from rest and, with `band`, the spread of the prior's currents."""
-    channel, timeline = load_channel(choice), play(protocol)
+    return traces_along(load_channel(choice), play(protocol), band)
+
+
+def traces_along(channel: Channel, timeline: Timeline, band: bool = False) -> Traces:
     resolution = Resolution(2.0, 0.3, channel.blank_ms / 10, channel.system.has_only_gates)
     parts = []
     for piece in timeline.pieces:

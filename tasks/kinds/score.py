@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from backend.errors import InputError
 from backend.information.scores import Comparison, ScoredProtocol, ScoreRequest, ScoreSettings
-from backend.information.scoring import check_settings, score_protocol
-from backend.information.traces import draw_traces
+from backend.information.scoring import check_settings, score_protocol, score_with_traces
 from backend.protocols.library import library_protocol
 from backend.protocols.protocol import Protocol
 from backend.protocols.timeline import play
@@ -16,6 +15,7 @@ from tasks.kinds import JobKind
 class ScoreBatch(Record, frozen=True):
     protocol: Protocol
     settings: ScoreSettings
+    with_traces: bool = True
 
 
 def _title(request: ScoreRequest) -> str:
@@ -28,14 +28,18 @@ def _split(request: ScoreRequest) -> list[ScoreBatch]:
     if not request.protocols:
         raise InputError("There is no protocol to score: choose at least one.")
     for protocol in request.protocols:
-        play(protocol)
+        play(protocol)  # so that a bad one is refused before any waits in the queue
     check_settings(request.settings)
-    return [ScoreBatch(protocol, request.settings) for protocol in request.protocols]
+    return [
+        ScoreBatch(protocol, request.settings, request.with_traces)
+        for protocol in request.protocols
+    ]
 
 
 def _run(batch: ScoreBatch) -> ScoredProtocol:
-    score = score_protocol(batch.protocol, batch.settings)
-    return ScoredProtocol(score, draw_traces(batch.protocol, batch.settings.channel))
+    if batch.with_traces:
+        return score_with_traces(batch.protocol, batch.settings)
+    return ScoredProtocol(score_protocol(batch.protocol, batch.settings))
 
 
 def _merge(_request: ScoreRequest, parts: Sequence[ScoredProtocol | None]) -> Comparison:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 import ionsight
 from backend.clamp.responses import respond
@@ -10,7 +11,7 @@ from backend.information.fisher import posterior_covariances
 from backend.information.paper import current_modes, paper_cells, paper_grid
 from backend.information.published import TABLE_3_MI
 from backend.information.recording import plan_recording
-from backend.information.scores import Noise
+from backend.information.scores import Comparison, Noise, ScoreRequest, ScoreSettings
 from backend.information.traces import draw_traces
 from backend.models.channels import BUNDLED, load_channel
 from backend.models.choice import ChannelChoice, LogNormal, ModelSource, Uniform
@@ -20,6 +21,9 @@ from backend.protocols.library import library_protocol
 from backend.protocols.protocol import Family, Protocol
 from backend.protocols.segments import Ramp, Sines, Step, Wave
 from backend.protocols.timeline import play
+from backend.records import from_json, to_json
+from tasks.direct import run_job
+from tasks.kinds.score import KIND
 from tests.support import reference
 
 # The worst √EEV in percent, from an independent computation on 1,536 cells.
@@ -68,7 +72,13 @@ def test_the_librarys_pr6_scores_like_the_original():
 
 
 def test_precision_errors_match_the_scatter_between_seeds():
-    scores = [ionsight.score("pr3", samples=128, seed=seed) for seed in range(40)]
+    scores = [ionsight.score("pr3", samples=128, seed=seed, time_points=3) for seed in range(40)]
+    courses = [score.time_course for score in scores]
+    np.testing.assert_allclose(
+        np.mean([course.eev_error[1] for course in courses], axis=0),
+        np.std([course.eev[1] for course in courses], axis=0, ddof=1),
+        rtol=0.35,
+    )
     scatter = np.std([score.mi for score in scores], axis=0, ddof=1)
     np.testing.assert_allclose(np.mean([s.mi_error for s in scores], axis=0), scatter, rtol=0.35)
 
@@ -127,7 +137,8 @@ def test_a_time_course_holds_the_scores_of_the_protocol_cut_short(method):
     whole = ionsight.score(MIXED, method=method, time_points=4)
     short = Protocol("cut", -80, (Family((*SHAPES[:2], Ramp(40, -120 + 120 * 40 / 90))),))
     assert whole.time_course.times_ms == (200, 400, 600, 800)
-    assert whole.time_course.mi[-1] == whole.mi
+    for figure in ("mi", "mi_error", "eev", "eev_error"):
+        assert getattr(whole.time_course, figure)[-1] == pytest.approx(getattr(whole, figure))
     np.testing.assert_allclose(
         whole.time_course.mi[1], ionsight.score(short, method=method).mi, atol=0.01
     )
@@ -180,6 +191,17 @@ def test_the_number_of_workers_changes_nothing(method):
         ionsight.score(["pr1", "pr7"], method=method, samples=1000, workers=n) for n in (1, 2)
     )
     assert [(s.mi, s.cmi) for s in one] == [(s.mi, s.cmi) for s in two]
+
+
+def test_a_job_draws_traces_only_where_they_are_asked_for():
+    request = ScoreRequest((MIXED,), ScoreSettings(samples=8))
+    drawn, bare = (
+        from_json(to_json(run_job(KIND, asked)), Comparison).protocols[0]
+        for asked in (request, replace(request, with_traces=False))
+    )
+    assert drawn.score.mi == bare.score.mi
+    assert drawn.traces.current.tolist() == draw_traces(MIXED, ChannelChoice()).current.tolist()
+    assert bare.traces.current.size == 0
 
 
 @pytest.mark.parametrize("name", BUNDLED)
