@@ -1,23 +1,26 @@
 """The loop that every clamp kernel shares: carry a vector of cells along a grid."""
 
-from collections.abc import Callable, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from backend.clamp.blocks import VOLTAGE, Rates, Stage
 from backend.clamp.grid import Grid
+from backend.clamp.sensitivities import Scope, Sensitivities, StagePlan
 from backend.clamp.system import ChannelSystem
 from backend.engine import graph
 from backend.engine.builder import Builder
 from backend.engine.derivatives import tangents
 from backend.engine.graph import Node
+from backend.engine.kernels import aligned_empty
 from backend.engine.values import F64, I64, Value
 from backend.models.channels import Channel
 from backend.records import Array
 
 _STEP, _START, _END = map(graph.symbol, ("(step)", "(start voltage)", "(end voltage)"))
-_Scope = dict[Node, Value]
 
 
 @dataclass(frozen=True)
@@ -26,15 +29,24 @@ class Observation:
     voltage: Value
     current: Value
     states: list[Value]
+    sensitivities: list[Value]  # of the current, by the logarithm of each varied constant; or none
+
+
+@dataclass(frozen=True)
+class _Move:
+    """The graphs of one kind of step."""
+
+    states: list[Node]
+    stages: list[tuple[Sensitivities, StagePlan]]
+    seen: list[Node]  # the current, then its sensitivities
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [*self.states, *(n for _, plan in self.stages for n in plan.nodes), *self.seen]
 
 
 class March:
-    """Writes the loop for the `lanes` cells from a given one. `march_arguments` feeds it.
-
-    With `sensitivities`, `self.row` holds at each observation the current's derivative by the
-    logarithm of each varied constant: (varied, lanes). They are taken one at a time, in a loop,
-    so the code does not grow with their number.
-    """
+    """Writes the loop for the `lanes` cells from a given one. `march_arguments` feeds it."""
 
     def __init__(self, k: Builder, system: ChannelSystem, lanes: int, sensitivities: bool) -> None:
         self.k, self.system, self.lanes = k, system, lanes
@@ -45,118 +57,112 @@ class March:
         self._run_ends, self._run_is_level = k.array("run_ends", I64), k.array("run_is_level", I64)
         self._run_start, self._slots = k.array("run_start_mV"), k.array("slots", I64)
         self._steps, self._voltages = k.array("steps_ms"), k.array("voltages_mV")
-
-        self._states = [k.variable(k.constant(0.0, F64, lanes)) for _ in system.states]
-        self._directions = len(system.varied) if sensitivities else 0
-        self._state_rates = k.scratch(self._directions * len(system.states) * lanes)
-        self._seeds = k.scratch(self._directions**2 * lanes)
-        self.row = k.scratch(self._directions * lanes)
-        moving = (*system.states, *system.varied) if sensitivities else ()
-        self._rate_of = {node: graph.symbol(f"(rate of {node.name})") for node in moving}
+        self._states = {s: k.variable(k.constant(0.0, F64, lanes)) for s in system.states}
+        self._sensitivities: list[Sensitivities] = []
+        work = k.array("work")
+        for block in system.blocks if sensitivities else ():
+            self._sensitivities.append(Sensitivities(k, block, system.varied, lanes, work))
+            work = self._sensitivities[-1].spare_work
 
     def run(self, first_cell: Value, observe: Callable[[Observation], None]) -> None:
         k, system = self.k, self.system
-        scope: _Scope = {node: self._wide(self._fixed[n]) for n, node in enumerate(system.fixed)}
+        scope: Scope = {node: self._wide(self._fixed[n]) for n, node in enumerate(system.fixed)}
         for n, node in enumerate(system.varied):
             scope[node] = self._cells.load(self.cell_count * n + first_cell, self.lanes)
-        self._seed(scope)
-
-        from_rest = graph.symbol("(from rest)")
-        start = scope | {_START: self._wide(self._holding), from_rest: self._from_rest > 0}
-        first_states = []
-        for n, at_rest in enumerate(system.steady_state(_START)):
-            given = graph.symbol(f"(initial {n})")
-            start[given] = self._wide(self._initial[n])
-            first_states.append(graph.select(from_rest, at_rest, given))
-        self._apply(self._with_rates([graph.ZERO, *first_states]), start)
-
-        level, curve = self._step_graph(_START), self._step_graph(_END)
-        k.evaluate(self._steady([*level, *curve], _START), scope, self.lanes)
+        self._begin(scope)
+        level, curve = (
+            self._move([block.step(_STEP, _START, end) for block in system.blocks], end)
+            for end in (_START, _END)
+        )
+        self._hoist([*level.nodes, *curve.nodes], scope)
         begin = k.variable(0)
         with k.loop(0, self._run_count) as run:
             steps = begin.value, self._run_ends[run]
-            in_run = scope | {_START: self._wide(self._run_start[run])}
+            start = {_START: self._wide(self._run_start[run])}
             is_level = self._run_is_level[run] > 0
             with k.when(is_level):
-                self._play(level, dict(in_run), steps, observe, moves=False)
+                self._play(level, scope | start, steps, observe, [])
             with k.when(~is_level):
-                self._play(curve, dict(in_run), steps, observe, moves=True)
+                self._play(curve, scope | start, steps, observe, _handed_on(curve.nodes, scope))
             begin.set(steps[1])
 
     def _wide(self, scalar: Value) -> Value:
         return scalar.spread(self.lanes)
 
-    def _seed(self, scope: _Scope) -> None:
-        """In direction d only constant d moves, at the rate of its own value."""
-        with self.k.loop(0, self._directions**2 * self.lanes, self.lanes) as index:
-            self._seeds[index] = self.k.constant(0.0, F64, self.lanes)
-        for d in range(self._directions):
-            self._seeds[d * (self._directions + 1) * self.lanes] = scope[self.system.varied[d]]
+    def _begin(self, scope: Scope) -> None:
+        for n, state in enumerate(self._states.values()):
+            state.set(self._initial[n])
+        for held in self._sensitivities:
+            held.clear()
+        with self.k.when(self._from_rest > 0):
+            at_rest = self._move([[block.rest(_START)] for block in self.system.blocks], _START)
+            self._advance(at_rest, scope | {_START: self._wide(self._holding)})
 
-    def _step_graph(self, end: Node) -> list[Node]:
-        states = self.system.advance(_STEP, _START, end)
-        return self._with_rates([self.system.current_of(states, end), *states])
+    def _move(self, by_block: list[list[Stage]], end: Node) -> _Move:
+        system = self.system
+        states = [state for stages in by_block for state in stages[-1].states]
+        plans = [
+            (held, plan)
+            for held, stages in zip(self._sensitivities, by_block, strict=False)
+            for plan in held.plan(stages)
+        ]
+        directions = [
+            ChainMap({constant: constant}, *(h.symbols_by(constant) for h in self._sensitivities))
+            for constant in (system.varied if self._sensitivities else ())
+        ]
+        seen = [system.current, *(rate for (rate,) in tangents([system.current], directions))]
+        reached = dict(zip(system.states, states, strict=True)) | {VOLTAGE: end}
+        return _Move(states, plans, graph.substitute(seen, reached))
 
-    def _with_rates(self, outputs: list[Node]) -> list[Node]:
-        return outputs + (tangents(outputs, [self._rate_of])[0] if self._directions else [])
-
-    def _steady(self, outputs: Sequence[Node], *also_varying: Node) -> list[Node]:
-        varying = [_STEP, _END, *self.system.states, *self._rate_of.values(), *also_varying]
-        return graph.invariants(outputs, varying)
+    def _hoist(self, nodes: list[Node], scope: Scope) -> None:
+        self.k.evaluate(_known_from(nodes, scope), scope, self.lanes)
 
     def _play(
         self,
-        outputs: list[Node],
-        scope: _Scope,
+        move: _Move,
+        scope: Scope,
         steps: tuple[Value, Value],
         observe: Callable[[Observation], None],
-        moves: bool,
+        handed_on: list[Node],
     ) -> None:
         k, lanes = self.k, self.lanes
-        steady = self._steady(outputs)
-        k.evaluate(steady, scope, lanes)
-        # On a curve, the rates at one step's end are those at the next one's start.
-        used = {arg for node in graph.in_order(outputs, dict.fromkeys(steady)) for arg in node.args}
-        per_cell = set(self._steady(outputs, _START))
-        carried = [node for node in steady if moves and node in used and node not in per_cell]
-        following = graph.substitute(carried, {_START: _END})
-        variables = [k.variable(scope[node]) for node in carried]
+        self._hoist(move.nodes, scope)
+        kept = {node: k.variable(scope[node]) for node in handed_on}
         with k.loop(*steps) as step:
             voltage = self._voltages[step]
             inner = scope | {_STEP: self._wide(self._steps[step]), _END: self._wide(voltage)}
-            inner |= {node: kept.value for node, kept in zip(carried, variables, strict=True)}
-            inner |= {
-                n: kept.value for n, kept in zip(self.system.states, self._states, strict=True)
-            }
-            current, *states = self._apply(outputs, inner)
-            for kept, value in zip(variables, k.evaluate(following, inner, lanes), strict=True):
-                kept.set(value)
+            inner |= {node: variable.value for node, variable in (kept | self._states).items()}
+            states = self._advance(move, inner)
+            following = k.evaluate(graph.substitute(handed_on, {_START: _END}), inner, lanes)
+            for variable, value in zip(kept.values(), following, strict=True):
+                variable.set(value)
             slot = self._slots[step]
             with k.when(slot >= 0):
-                observe(Observation(slot, voltage, current, states))
+                wanted = graph.symbols_in(move.seen)
+                for held in self._sensitivities:
+                    inner |= held.load(wanted)
+                current, *rates = k.evaluate(move.seen, inner, lanes)
+                observe(Observation(slot, voltage, current, states, rates))
 
-    def _apply(self, outputs: list[Node], scope: _Scope) -> list[Value]:
-        """Evaluate the current and the new states, then their rates in each direction."""
-        k, lanes, size = self.k, self.lanes, len(self._states)
-        values = k.evaluate(outputs[: size + 1], scope, lanes)
-        for variable, value in zip(self._states, values[1:], strict=True):
+    def _advance(self, move: _Move, scope: Scope) -> list[Value]:
+        states = self.k.evaluate(move.states, scope, self.lanes)
+        for variable, value in zip(self._states.values(), states, strict=True):
             variable.set(value)
-        if not self._directions:
-            return values
-        rates, symbols = outputs[size + 1 :], list(self._rate_of.values())
-        k.evaluate(graph.invariants(rates, symbols), scope, lanes)
-        with k.loop(0, self._directions) as direction:
-            own = self._state_rates.at(direction * (size * lanes))
-            seeds = self._seeds.at(direction * (self._directions * lanes))
-            loaded = [own.load(n * lanes, lanes) for n in range(size)]
-            loaded += [seeds.load(n * lanes, lanes) for n in range(self._directions)]
-            of_current, *of_states = k.evaluate(
-                rates, scope | dict(zip(symbols, loaded, strict=True)), lanes
-            )
-            self.row[direction * lanes] = of_current
-            for n, value in enumerate(of_states):
-                own[n * lanes] = value
-        return values
+        for held, plan in move.stages:
+            held.advance(plan, scope)
+        return states
+
+
+def _known_from(nodes: list[Node], known: Iterable[Node]) -> list[Node]:
+    """The parts of these graphs that need no other symbol."""
+    return graph.invariants(nodes, graph.symbols_in(nodes).difference(known))
+
+
+def _handed_on(nodes: list[Node], per_cell: Scope) -> list[Node]:
+    """What a step on a curve needs at its first voltage: the step before found it at its last."""
+    at_start = dict.fromkeys(_known_from(nodes, [*per_cell, _START]))
+    used = {arg for node in graph.in_order(nodes, at_start) for arg in node.args}.union(nodes)
+    return [node for node in at_start if node in used and node not in per_cell]
 
 
 def march_arguments(
@@ -172,4 +178,6 @@ def march_arguments(
         "initial": np.array([variables[state.name].value for state in channel.system.states]),
         "from_rest": int(from_rest),
         "run_count": len(grid.run_ends),
+        # For sensitivities, which in a large model would outgrow a thread's stack.
+        "work": aligned_empty((len(Rates._fields), len(cells), len(channel.system.states), lanes)),
     }

@@ -34,9 +34,7 @@ def responses_kernel(
     with k.loop(0, march.cell_count, lanes) as first_cell:
 
         def store(seen: Observation) -> None:
-            values = [seen.current, *(seen.states if states else [])]
-            if sensitivities:
-                values += [march.row.load(n * lanes, lanes) for n in range(len(system.varied))]
+            values = [seen.current, *(seen.states if states else []), *seen.sensitivities]
             for n, value in enumerate(values):
                 out[(nodes * n + seen.slot) * march.cell_count + first_cell] = value
 

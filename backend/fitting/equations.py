@@ -29,9 +29,8 @@ def normal_equations_kernel(k: Builder, system: ChannelSystem) -> None:
         sums[index] = k.constant(0.0, F64, LANES)
 
     def observe(seen: Observation) -> None:
-        for n in range(size - 1):
-            z[n * LANES] = march.row.load(n * LANES, LANES)
-        z[(size - 1) * LANES] = data[seen.slot] - seen.current
+        for n, value in enumerate([*seen.sensitivities, data[seen.slot] - seen.current]):
+            z[n * LANES] = value
         # A loop over rows keeps the code, and so the wait for it, in proportion to the model.
         with k.loop(0, size) as i:
             weighted = z.load(i * LANES, LANES) * weights[seen.slot]

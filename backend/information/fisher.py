@@ -82,7 +82,7 @@ def covariance_kernel(k: Builder, system: ChannelSystem, leak: bool, correlated:
                 reported.set(reported.value + 1)
 
         def observe(seen: Observation) -> None:
-            row = [march.row.load(n * LANES, LANES) for n in range(len(system.varied))]
+            row = list(seen.sensitivities)
             if leak:
                 row += [seen.voltage.spread(LANES), k.constant(100.0, F64, LANES)]
             information.add(row, of_values[seen.slot])
