@@ -1,5 +1,7 @@
 """The stated limits. Check a request against them before allocating anything for it."""
 
+from numbers import Integral
+
 from backend.errors import InputError
 
 UPLOAD_BYTES = 200_000_000
@@ -18,6 +20,13 @@ def require_at_most(amount: float, limit: int, subject: str, unit: str) -> None:
     """Refuse with, say, "The model has 600 states; the limit is 500."."""
     if not amount <= limit:
         raise InputError(f"{subject} has {shown(amount)} {unit}; the limit is {limit:,}.")
+
+
+def require_whole(subject: str, value: object, least: int, most: int) -> None:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(
+            f"The {subject} must be a whole number from {least:,} to {most:,}, not {value}."
+        )
 
 
 def shown(number: float) -> str:

@@ -20,7 +20,7 @@ from backend.fitting.descent import Cost, Space, descend_each, descend_one
 from backend.fitting.equations import NormalEquations
 from backend.fitting.intervals import uncertainty
 from backend.models.channels import Channel
-from backend.models.priors import log_sd, quantiles
+from backend.models.priors import median
 from backend.protocols.timeline import Timeline
 from backend.records import Array, Record
 
@@ -104,11 +104,9 @@ class Fitter:
                 f"Only {len(self._kept_ms)} samples are left once {self.blank_ms:g} ms are dropped "
                 f"after each jump: too few to fit {len(channel.varied)} parameters."
             )
-        priors = list(channel.prior().values())
-        prior_sd = np.array([log_sd(prior) for prior in priors])
-        centre = np.concatenate([quantiles(prior, np.array([0.5])) for prior in priors])
-        self._space = Space(centre, np.maximum(prior_sd, _LEAST_SPREAD))
-        self._tether = (prior_sd if with_prior else np.full(len(priors), _TETHER_SD)) ** -2.0
+        centre = np.array([median(prior) for prior in channel.prior().values()])
+        self._space = Space(centre, np.maximum(channel.prior_sd, _LEAST_SPREAD))
+        self._tether = (channel.prior_sd if with_prior else np.full_like(centre, _TETHER_SD)) ** -2
         self._grid = accurate_grid(channel, timeline, times_ms)
 
     @cached_property

@@ -42,10 +42,6 @@ def exact_measurements(cells: Population, row: int, data: Dataset) -> tuple[Meas
     )
 
 
-def some_cells(data: Dataset, rows: Array | slice) -> Dataset:
-    return replace(data, factors=data.factors[rows], values=data.values[rows], rows=data.rows[rows])
-
-
 def r2_under_noise(data: Dataset, scale: float, seed: int = 0) -> tuple[Array, Array]:
     """Each parameter's R² from outputs with `scale` times their usual errors: by an inverse
     fitted to exact outputs, and by one fitted to outputs as noisy as those that it is given.
@@ -55,12 +51,12 @@ def r2_under_noise(data: Dataset, scale: float, seed: int = 0) -> tuple[Array, A
     rng, errors = np.random.default_rng(seed), scale * expected_errors(data)
 
     def measured(cells: Dataset) -> Dataset:
-        copies = some_cells(cells, np.tile(np.arange(cells.cells), _NOISY_COPIES))
+        copies = cells.subset(np.tile(np.arange(cells.cells), _NOISY_COPIES))
         noisy = copies.y + errors * rng.standard_normal(copies.y.shape)
         return replace(copies, values=from_scale(noisy, cells.outputs))
 
     cut = 2 * data.cells // 3
-    fitted, tested = some_cells(data, slice(cut)), measured(some_cells(data, slice(cut, None)))
+    fitted, tested = data.subset(slice(cut)), measured(data.subset(slice(cut, None)))
 
     def r2(trained: Dataset) -> Array:
         z = (tested.y - trained.y.mean(axis=0)) / trained.y.std(axis=0)

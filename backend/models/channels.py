@@ -19,7 +19,7 @@ from backend.models.channel_structure import (
     with_conductance,
 )
 from backend.models.choice import ChannelChoice, Distribution, LogNormal
-from backend.models.priors import check_distribution
+from backend.models.priors import check_distribution, log_sd
 from backend.records import Array
 
 BUNDLED = {name: customs.title for name, customs in CUSTOMS.items()}
@@ -102,6 +102,11 @@ class Channel:
         for name, distribution in prior.items():
             check_distribution(name, distribution)
         return prior
+
+    @cached_property
+    def prior_sd(self) -> Array:
+        """Of the logarithm of each of `varied`, in the `precision` method's prior."""
+        return np.array([log_sd(prior) for prior in self.prior().values()])
 
     def _own_prior(self, name: str) -> LogNormal:
         customs = self.customs

@@ -24,6 +24,10 @@ def check_distribution(name: str, prior: Distribution) -> None:
         raise InputError(f"The prior of {name} needs low below high, on the same side of 0.")
 
 
+def median(prior: Distribution) -> float:
+    return float(prior.median if isinstance(prior, LogNormal) else (prior.low + prior.high) / 2)
+
+
 def log_sd(prior: Distribution) -> float:
     """The SD of the logarithm."""
     if isinstance(prior, LogNormal):

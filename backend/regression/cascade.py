@@ -12,7 +12,7 @@ import numpy as np
 
 from backend.errors import InputError
 from backend.records import Array, Record
-from backend.regression.dataset import Dataset
+from backend.regression.dataset import Dataset, OutputColumn, output_position
 from backend.regression.linear import most_typical_cell
 
 FEW_CELLS = 20  # below this, a narrow histogram may only be a small sample
@@ -106,7 +106,7 @@ class Cascade:
             x, counts = self._x.take(alive, 0), self._counts(self._codes.take(alive, 0))
             drawn = float(self.data.cells)
             if extra and applies(extra, ranges[:step]):
-                more = np.log(extra.factors[meets(self.data, extra.values, ranges[:step])])
+                more = np.log(extra.factors[meets(self.data.outputs, extra.values, ranges[:step])])
                 x, counts = np.vstack([x, more]), counts + self._counts(self._binned(more))
                 # Simulated draws fail as often as the population's did; emulated ones never do.
                 drawn += extra.drawn * (self.data.cells / self.data.total if extra.simulated else 1)
@@ -121,7 +121,7 @@ class Cascade:
         factors, values = self.data.factors, self.data.values
         if extra and applies(extra, ranges):
             factors, values = np.vstack([factors, extra.factors]), np.vstack([values, extra.values])
-        kept = meets(self.data, values, ranges)
+        kept = meets(self.data.outputs, values, ranges)
         return factors[kept], values[kept]
 
     def checked(self, ranges: Sequence[Range]) -> tuple[Range, ...]:
@@ -191,11 +191,11 @@ def applies(extra: ExtraCells, ranges: Sequence[Range]) -> bool:
     return all(any(now.within(then) for now in ranges) for then in extra.ranges)
 
 
-def meets(data: Dataset, values: Array, ranges: Sequence[Range]) -> Array:
-    """Mark the rows of `values`, which has the dataset's columns, that lie in every range."""
+def meets(outputs: Sequence[OutputColumn], values: Array, ranges: Sequence[Range]) -> Array:
+    """Mark the rows of `values`, whose columns are `outputs`, that lie in every range."""
     kept = np.ones(len(values), dtype=bool)
     for given in ranges:
-        column = values[:, data.output_index(given.output)]
+        column = values[:, output_position(given.output, outputs)]
         kept &= (column >= given.low) & (column <= given.high)
     return kept
 
@@ -212,7 +212,7 @@ def range_around(data: Dataset, output: str, cell: int, points: float = 5.0) -> 
 
 def middle_range(data: Dataset, output: str, earlier: Sequence[Range] = ()) -> Range:
     """The middle half of the cells that the earlier ranges leave, or of all if they leave few."""
-    index, left = data.output_index(output), meets(data, data.values, earlier)
+    index, left = data.output_index(output), meets(data.outputs, data.values, earlier)
     column = data.values[left, index] if left.sum() >= FEW_CELLS else data.values[:, index]
     return Range(data.output_names[index], *np.quantile(column, [0.25, 0.75]).tolist())
 

@@ -1,15 +1,18 @@
 """The usable cells of a population, on the scales that every regression shares."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
 from backend import limits
 from backend.errors import InputError, unknown_name
 from backend.records import Array, Record
+
+T = TypeVar("T")
 
 MOST_COLUMNS = 300  # of each kind; elimination grows with the fourth power of the outputs
 _FEWEST_CELLS = 3
@@ -63,8 +66,23 @@ class Dataset:
         """The outputs, or their logarithms."""
         return to_scale(self.values, self.outputs)
 
+    @cached_property
+    def prior_sd(self) -> Array:
+        """Of each ln factor."""
+        return self.x.std(axis=0, ddof=1)
+
+    @cached_property
+    def _memory(self) -> dict[Hashable, Any]:
+        return {}
+
+    def remembered(self, key: Hashable, derive: Callable[[], T]) -> T:
+        """What is slow to derive from the cells is kept for as long as they are."""
+        if key not in self._memory:
+            self._memory[key] = derive()
+        return self._memory[key]
+
     def output_index(self, name: str) -> int:
-        return position("output", name, self.output_names)
+        return output_position(name, self.outputs)
 
     def select(
         self, parameters: Sequence[str] | None = None, outputs: Sequence[str] | None = None
@@ -78,6 +96,12 @@ class Dataset:
             outputs=tuple(self.outputs[index] for index in right),
             factors=self.factors[:, left],
             values=self.values[:, right],
+        )
+
+    def subset(self, cells: Array | slice) -> "Dataset":
+        """The same columns with other cells."""
+        return replace(
+            self, factors=self.factors[cells], values=self.values[cells], rows=self.rows[cells]
         )
 
     def require_cells(self, needed: int, purpose: str) -> None:
@@ -108,6 +132,10 @@ def position(kind: str, name: str, known: Sequence[str]) -> int:
     if len(alike) != 1:
         raise unknown_name(kind, name, known)
     return alike[0]
+
+
+def output_position(name: str, outputs: Sequence[OutputColumn]) -> int:
+    return position("output", name, [output.name for output in outputs])
 
 
 def _positions(kind: str, names: Sequence[str] | None, known: Sequence[str]) -> list[int]:

@@ -1,6 +1,6 @@
 """A quadratic stand-in for the simulator, with an honest measure of its own error."""
 
-from weakref import WeakKeyDictionary
+import math
 
 import numpy as np
 
@@ -62,28 +62,22 @@ class Emulator(Record, frozen=True):
         )
 
 
-_fitted: WeakKeyDictionary[Dataset, Emulator] = WeakKeyDictionary()
-
-
 def emulator_for(data: Dataset) -> Emulator:
-    """The dataset's emulator, which is fitted once and lives as long as the dataset does."""
-    if data not in _fitted:
-        _fitted[data] = _fit(data)
-    return _fitted[data]
+    count = len(data.parameters)
+    data.require_cells(cells_needed(count), f"a model of {count} parameters")
+    return data.remembered("emulator", lambda: fit_emulator(data.x, data.y))
 
 
-def _fit(data: Dataset) -> Emulator:
+def fit_emulator(x: Array, y: Array) -> Emulator:
     """Ridge regression on products of parameters; the linear terms are not penalised.
 
     A product is expected to matter as much as its two parameters do alone, which lets a few
     hundred cells fit more terms than they otherwise could. Each output takes the penalty with
     the least leave-one-out error.
     """
-    count = len(data.parameters)
-    data.require_cells(cells_needed(count), f"a model of {count} parameters")
-    stride = -(-data.cells // _MOST_CELLS)
-    x, y = data.x[::stride], data.y[::stride]
-    centre, spread = data.x.mean(axis=0), data.x.std(axis=0)
+    centre, spread, count = x.mean(axis=0), x.std(axis=0), x.shape[1]
+    stride = math.ceil(len(x) / _MOST_CELLS)
+    x, y = x[::stride], y[::stride]
     z = (x - centre) / spread
     design = np.column_stack([np.ones(len(z)), z])
     solver = np.linalg.solve(design.T @ design + RIDGE * len(z) * np.eye(count + 1), design.T)

@@ -9,18 +9,18 @@ import numpy as np
 
 from backend.errors import InputError, unknown_name
 from backend.records import Array, Record
+from backend.regression import nonlinear
 from backend.regression.dataset import Dataset, from_scale
-from backend.regression.emulator import Emulator, emulator_for
+from backend.regression.emulator import emulator_for
 from backend.regression.linear import cells_needed
 from backend.regression.measurements import Measurement, Observation, observe
-from backend.regression.posterior import Target, solvable, target_for, whitener
+from backend.regression.posterior import solvable, whitener
 
 Method: TypeAlias = Literal["linear", "nonlinear"]
 Verdict: TypeAlias = Literal["constrained", "partly constrained", "not constrained"]
 
 # Shares of a parameter's variance that the measurements explain. The first is the paper's R².
 _CONSTRAINED, _PARTLY_CONSTRAINED = 0.7, 0.25
-_ITERATIONS = 50
 _LARGEST_LN = 50.0
 
 
@@ -90,7 +90,7 @@ def infer(
     if not 0 < level < 1:
         raise InputError(f"The level of an interval lies between 0 and 1, not at {level:g}.")
     seen = observe(data, measurements)
-    columns = [data.outputs.index(output) for output in seen.outputs]
+    columns = seen.columns
     width = len(data.parameters) + len(columns)
     data.require_cells(
         cells_needed(width),
@@ -98,9 +98,9 @@ def infer(
     )
     emulator = emulator_for(data).only(columns)
     y = data.y[:, columns]
-    mean, covariance = _linear(data.x, y, seen)
+    mean, sd = _linear(data.x, y, seen)
     if method == "nonlinear":
-        mean, covariance = _nonlinear(data, emulator, seen, mean)
+        mean, sd = nonlinear.posterior(data, seen, mean)
 
     distance, largest = _distances(y, seen)
     warnings = _outside_warnings(y, seen, distance, largest)
@@ -108,16 +108,16 @@ def infer(
     return Inference(
         method=method,
         level=level,
-        estimates=estimates(data.parameters, data.x.std(axis=0, ddof=1), mean, covariance, level),
+        estimates=estimates(data.parameters, data.prior_sd, mean, sd, level),
         agreement=tuple(
             Agreement(
                 output.name,
                 output.unit,
                 measured.value,
-                float(sd * measured.value if output.logged else sd),
+                float(error * measured.value if output.logged else error),
                 float(value),
             )
-            for output, measured, sd, value in zip(
+            for output, measured, error, value in zip(
                 seen.outputs, measurements, seen.sd, predicted, strict=True
             )
         ),
@@ -129,10 +129,9 @@ def infer(
 
 
 def estimates(
-    parameters: Sequence[str], prior_sd: Array, mean: Array, covariance: Array, level: float
+    parameters: Sequence[str], prior_sd: Array, mean: Array, sd: Array, level: float
 ) -> tuple[Estimate, ...]:
     """Read a Gaussian posterior of ln factors."""
-    sd = np.sqrt(covariance.diagonal().clip(min=0))
     reach = NormalDist().inv_cdf((1 + level) / 2) * sd
     factors = np.exp(np.clip([mean, mean - reach, mean + reach], -_LARGEST_LN, _LARGEST_LN))
     shares = (1 - (sd / prior_sd) ** 2).clip(min=0)
@@ -153,7 +152,7 @@ def _verdict(explained: float) -> Verdict:
 def _linear(x: Array, y: Array, seen: Observation) -> tuple[Array, Array]:
     """Reverse regression, with the measurements' variances added to the outputs' covariance.
 
-    With no error this is the paper's estimate. The covariance is widened for the coefficients'
+    With no error this is the paper's estimate. Each SD is widened for the coefficients'
     own uncertainty, as in a prediction interval.
     """
     cells, count = x.shape
@@ -165,31 +164,7 @@ def _linear(x: Array, y: Array, seen: Observation) -> tuple[Array, Array]:
     fitted = np.trace(precision @ own)
     leverage = (1 + pull @ own @ pull) / cells
     widening = (1 + leverage) * (cells - 1) / (cells - 1 - fitted)
-    return x.mean(axis=0) + cross @ pull, widening * covariance
-
-
-def _nonlinear(
-    data: Dataset, emulator: Emulator, seen: Observation, linear: Array
-) -> tuple[Array, Array]:
-    """The emulator's posterior mode and curvature. Its own error counts as measurement error."""
-    target = target_for(data, seen.y, emulator.error_covariance(seen.sd))
-    ends = [_descend(target, emulator, start) for start in (target.prior_mean, linear)]
-    _, best = min(ends, key=lambda end: end[0])
-    return best, np.linalg.inv(target.precision(emulator.jacobian(best[None])[0]))
-
-
-def _descend(target: Target, emulator: Emulator, x: Array) -> tuple[float, Array]:
-    predicted = emulator.predict(x[None])[0]
-    cost = float(target.cost(x, predicted))
-    for _ in range(_ITERATIONS):
-        trials = target.trials(x, predicted, emulator.jacobian(x[None])[0])
-        outputs = emulator.predict(trials)
-        costs = target.cost(trials, outputs)
-        best = int(costs.argmin())
-        if not costs[best] < cost - 1e-4:
-            break
-        x, predicted, cost = trials[best], outputs[best], float(costs[best])
-    return cost, x
+    return x.mean(axis=0) + cross @ pull, np.sqrt(widening * covariance.diagonal().clip(min=0))
 
 
 def _distances(y: Array, seen: Observation) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from backend.errors import InputError
 from backend.records import Array, Record
 from backend.regression.dataset import Dataset, OutputColumn, to_scale
 from backend.tables.typed import typed_number
+
+_FARTHEST = 1e20  # in multiples of the population's range
 
 
 class Measurement(Record, frozen=True):
@@ -23,9 +26,11 @@ class Measurement(Record, frozen=True):
     relative: bool = False
 
 
-class Observation(Record, frozen=True):
+@dataclass(frozen=True)
+class Observation:
     """Measurements on the regression scales, where a logged output's error is relative."""
 
+    columns: list[int]  # of the dataset's outputs
     outputs: tuple[OutputColumn, ...]
     y: Array
     sd: Array
@@ -82,13 +87,29 @@ def _scaled_error(measured: Measurement, output: OutputColumn) -> float:
 def observe(data: Dataset, measurements: Sequence[Measurement]) -> Observation:
     if not measurements:
         raise InputError("Give the value of at least one output.")
-    outputs = [data.outputs[data.output_index(measured.output)] for measured in measurements]
+    columns = [data.output_index(measured.output) for measured in measurements]
+    outputs = [data.outputs[column] for column in columns]
     for index, output in enumerate(outputs):
         if output in outputs[:index]:
             raise InputError(f"{output.name} is given twice. Give the mean and its error.")
     errors = [_scaled_error(*pair) for pair in zip(measurements, outputs, strict=True)]
     values = np.array([measured.value for measured in measurements])
-    return Observation(tuple(outputs), to_scale(values, outputs), np.array(errors))
+    seen = Observation(columns, tuple(outputs), to_scale(values, outputs), np.array(errors))
+    _require_within_reach(data, seen)
+    return seen
+
+
+def _require_within_reach(data: Dataset, seen: Observation) -> None:
+    """A wrong unit gives a warning later. No unit is this wrong, and the sums would overflow."""
+    for column, value, sd in zip(seen.columns, seen.y.tolist(), seen.sd.tolist(), strict=True):
+        own = data.y[:, column]
+        for what, size in (("value", abs(value - own[0])), ("error", sd)):
+            if size > _FARTHEST * np.ptp(own):
+                low, high = data.values[:, column].min(), data.values[:, column].max()
+                raise InputError(
+                    f"The {what} of {data.output_names[column]} is out of all proportion to the "
+                    f"population's values, which run from {low:.4g} to {high:.4g}. Check it."
+                )
 
 
 def expected_errors(

@@ -6,8 +6,7 @@ from backend.records import Array, Record
 from backend.regression.dataset import Dataset
 from backend.regression.linear import RIDGE
 
-_DAMPINGS = np.array([0.0, 0.0, 0.0, 3.0, 30.0, 300.0, 3e3, 3e4])
-_LENGTHS = np.array([1.0, 0.5, 0.2, 1.0, 1.0, 1.0, 1.0, 1.0])
+_DAMPINGS = (0.0, 3.0, 30.0, 300.0, 3e3, 3e4)  # as multiples of the prior's precision
 _LONGEST_STEP = 1.0  # in any one ln factor
 
 
@@ -15,6 +14,7 @@ class Target(Record, frozen=True):
     """Measurements with Gaussian errors, and the population as a Gaussian prior.
 
     Attributes:
+        y: One cell's, or a row for each of several cells.
         whitener: Turns a misfit of `y` into independent errors of unit variance.
     """
 
@@ -41,14 +41,22 @@ class Target(Record, frozen=True):
         weighted = self.whitener @ jacobian
         return self.prior_precision + weighted.swapaxes(-1, -2) @ weighted
 
+    def sd(self, jacobian: Array) -> Array:
+        """Of each ln factor, by the curvature."""
+        return np.sqrt(np.linalg.inv(self.precision(jacobian)).diagonal(0, -2, -1).clip(min=0))
+
     def trials(self, x: Array, predicted: Array, jacobian: Array) -> Array:
-        """Points to try next, from the full step to a short one downhill. They run as one batch."""
-        pull = (self.whitener @ jacobian).T @ self.whitener @ (self.y - predicted)
-        pull -= self.prior_precision @ (x - self.prior_mean)
-        damped = self.precision(jacobian) + _DAMPINGS[:, None, None] * self.prior_precision
-        steps = np.linalg.solve(damped, pull)
-        steps /= np.maximum(1, np.abs(steps).max(axis=1, keepdims=True) / _LONGEST_STEP)
-        return x + _LENGTHS[:, None] * steps
+        """Points to try next, on a new first axis: from the full step to a short one downhill."""
+        weighted, misses = self.whitener @ jacobian, (self.y - predicted) @ self.whitener.T
+        pull = np.einsum("...op,...o->...p", weighted, misses)
+        pull -= (x - self.prior_mean) @ self.prior_precision
+        precision = self.precision(jacobian)
+        steps = np.array([
+            np.linalg.solve(precision + damping * self.prior_precision, pull[..., None])[..., 0]
+            for damping in _DAMPINGS
+        ])  # fmt: skip
+        steps /= np.maximum(1, np.abs(steps).max(axis=-1, keepdims=True) / _LONGEST_STEP)
+        return x + np.array([steps[0], 0.5 * steps[0], 0.2 * steps[0], *steps[1:]])
 
 
 def target_for(data: Dataset, y: Array, error_covariance: Array) -> Target:

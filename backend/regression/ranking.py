@@ -6,7 +6,7 @@ import numpy as np
 
 from backend.information.gaussian import posterior_information
 from backend.information.scores import Information
-from backend.records import Record
+from backend.records import Array, Record
 from backend.regression.dataset import Dataset
 from backend.regression.emulator import emulator_for
 from backend.regression.measurements import Measurement, expected_errors
@@ -61,19 +61,18 @@ def rank_experiments(
     known = known or next(iter(groups.values()))
 
     jacobians = emulator.jacobian(data.x[:: -(-data.cells // _CELLS)])
-    prior_sd = data.x.std(axis=0, ddof=1)
 
-    def covariances(columns: list[int]) -> np.ndarray:
+    def covariances(columns: list[int]) -> Array:
         noise = emulator.only(columns).error_covariance(noise_sd[columns])
         target = target_for(data, np.zeros(len(columns)), noise)
         return np.linalg.inv(target.precision(jacobians[:, columns]))
 
-    def shares(posterior: np.ndarray) -> np.ndarray:
-        return (1 - posterior.mean(axis=0).diagonal() / prior_sd**2).clip(min=0)
+    def shares(posterior: Array) -> Array:
+        return (1 - posterior.mean(axis=0).diagonal() / data.prior_sd**2).clip(min=0)
 
     before = shares(covariances(known))
 
-    def plan(name: str, added: list[int], baseline: np.ndarray = before) -> Plan:
+    def plan(name: str, added: list[int], baseline: Array = before) -> Plan:
         posterior = covariances(sorted({*known, *added}))
         after = shares(posterior)
         return Plan(
@@ -82,7 +81,7 @@ def rank_experiments(
             float(after.mean()),
             max(0.0, float((after - baseline).mean())),
             data.parameters[int(np.argmax(after - baseline))],
-            posterior_information(data.parameters, prior_sd, posterior),
+            posterior_information(data.parameters, data.prior_sd, posterior),
         )
 
     missing = {name: [i for i in group if i not in known] for name, group in groups.items()}

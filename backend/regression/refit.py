@@ -1,9 +1,15 @@
 """Check an estimate by real simulation, and improve it by least squares on the model itself."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
 import numpy as np
 from msgspec.structs import replace
 
-from backend.cells.study import OK, Population, Study, Trace
+from backend.cells.study import OK, Study, Trace
+from backend.engine.builder import LANES
 from backend.errors import InputError
 from backend.records import Array, Record
 from backend.regression.dataset import Dataset, from_scale, to_scale
@@ -35,28 +41,20 @@ class RefitRequest(Record, frozen=True):
     origin: str = ""
 
 
-class Step(Record, frozen=True):
-    """The best cell so far. `predicted` is on the regression scales, NaN where it failed.
-
-    Attributes:
-        target: Counts the simulator's own resolution among the errors, so that even exact
-            measurements do not make the search chase numerical noise.
-    """
-
-    target: Target
-    x: Array
-    predicted: Array
-    status: str
-    traces: tuple[Trace, ...]
-    jacobian: Array | None = None
-    number: int = 0
-    simulations: int = 0
-    settled: bool = False
-
-
 class RefitBatch(Record, frozen=True):
-    request: RefitRequest
-    previous: Step | None = None
+    """Cells to simulate: (cells, parameters)."""
+
+    simulator: Simulator
+    factors: Array
+    traces: bool = False
+
+
+class Simulated(Record, frozen=True):
+    """A row for each cell of a batch. `y` is on the regression scales, and NaN where it failed."""
+
+    y: Array
+    statuses: tuple[str, ...]
+    traces: tuple[Trace, ...]
 
 
 class Refit(Record, frozen=True):
@@ -85,109 +83,182 @@ def refit_request(
         start=start,
         target=target_for(data, seen.y, np.eye(len(seen.y))),
         errors=seen.sd,
-        prior_sd=data.x.std(axis=0, ddof=1),
+        prior_sd=data.prior_sd,
         steps=steps,
         origin=origin,
     )
 
 
-def take_step(batch: RefitBatch) -> Step:
-    request, previous = batch.request, batch.previous
-    if previous is None:
-        step = _first_step(request)
-    else:
-        assert previous.jacobian is not None
-        target = previous.target
-        trials = target.trials(previous.x, previous.predicted, previous.jacobian)
-        cells, predicted = _simulate(request, trials, traces=True)
-        costs = target.cost(trials, predicted)
-        best, before = int(costs.argmin()), target.cost(previous.x, previous.predicted)
-        counts = {"number": previous.number + 1, "simulations": previous.simulations + len(trials)}
-        if not costs[best] < before:
-            return replace(previous, settled=True, **counts)
-        settled = bool(before - costs[best] < 0.05 + 0.002 * before)
-        step = replace(_step_at(target, cells, trials, predicted, best), settled=settled, **counts)
-    return _with_jacobian(request, step) if request.steps else step
+def run_batch(batch: RefitBatch) -> Simulated:
+    cells = batch.simulator.run(batch.factors, traces=batch.traces)
+    return Simulated(to_scale(cells.values, batch.simulator.outputs), cells.statuses, cells.traces)
 
 
-def finished(request: RefitRequest, step: Step) -> bool:
-    return step.settled or step.number >= request.steps
+def next_batches(request: RefitRequest, parts: Sequence[Simulated] = ()) -> list[RefitBatch]:
+    return _Search(request, parts).wanted
 
 
-def _simulate(request: RefitRequest, x: Array, *, traces: bool = False) -> tuple[Population, Array]:
-    simulator = request.simulator.sharpened() if request.steps else request.simulator
-    cells, values = simulator.run(np.exp(x), traces=traces)
-    return cells, to_scale(values, request.simulator.outputs)
+def steps_taken(request: RefitRequest, parts: Sequence[Simulated | None]) -> int:
+    return _Search(request, parts).steps
 
 
-def _first_step(request: RefitRequest) -> Step:
-    request.simulator.verify()
-    target, typical = request.target, request.target.prior_mean
-    if request.steps:
-        target = target.blurred(np.hypot(request.errors, request.simulator.resolution()))
-    start = np.log([estimate.value for estimate in request.start.estimates])
-    x = typical + _RETREAT[:, None] * (start - typical)
-    cells, predicted = _simulate(request, x, traces=True)
-    alive = np.isfinite(predicted).all(axis=1)
-    if request.steps and not alive.any():
-        raise InputError(
-            f"The refit has nowhere to start: the estimated cell fails ({cells.statuses[0]}), "
-            "and so does the population's middle cell."
+def run_here(request: RefitRequest) -> Refit:
+    """All of it, in this thread."""
+    parts: list[Simulated] = []
+    while batches := next_batches(request, parts):
+        parts += map(run_batch, batches)
+    return conclude(request, parts)
+
+
+@dataclass(frozen=True)
+class _Cell:
+    x: Array
+    y: Array
+    status: str
+    traces: tuple[Trace, ...]
+
+
+def _cell(x: Array, part: Simulated, row: int) -> _Cell:
+    traces = tuple(trace for trace in part.traces if trace.cell == row)
+    return _Cell(x, part.y[row], part.statuses[row], traces)
+
+
+class _NotYetSimulatedError(Exception):
+    pass
+
+
+class _Search:
+    """The whole search, played from its start on the parts so far, until it lacks one.
+
+    Attributes:
+        wanted: The batches of the round at which it stopped; none if it ran to its end.
+        target: Counts the simulator's own resolution among the errors, so that even exact
+            measurements do not make the search chase numerical noise.
+        jacobian: At the best cell, or at the one before if the step from there was slight.
+    """
+
+    def __init__(self, request: RefitRequest, parts: Sequence[Simulated | None]) -> None:
+        self._request, self._parts = request, iter(parts)
+        self._sharp = request.simulator.sharpened()
+        self.target = request.target
+        self.wanted: list[RefitBatch] = []
+        self.best: _Cell | None = None
+        self.jacobian: Array | None = None
+        self.steps, self.simulations, self.settled = 0, 0, False
+        start = np.log([estimate.value for estimate in request.start.estimates])
+        with suppress(_NotYetSimulatedError):
+            if request.steps:
+                self._descend(self._first_cell(start))
+            else:
+                self._only_simulate(start)
+
+    def _simulated(self, *batches: RefitBatch) -> list[Simulated]:
+        found = [part for part in islice(self._parts, len(batches)) if part]
+        if len(found) < len(batches):
+            self.wanted = list(batches)
+            raise _NotYetSimulatedError
+        self.simulations += sum(len(batch.factors) for batch in batches)
+        return found
+
+    def _only_simulate(self, start: Array) -> None:
+        simulator = self._request.simulator
+        factors = np.vstack([np.exp(start), simulator.known_factors])
+        (part,) = self._simulated(RefitBatch(simulator, factors, traces=True))
+        simulator.require_reproduced(part.y[1:])
+        self.best = _cell(start, part, 0)
+
+    def _first_cell(self, start: Array) -> _Cell:
+        simulator, typical = self._request.simulator, self.target.prior_mean
+        x = typical + _RETREAT[:, None] * (start - typical)
+        usual, sharp, starts = self._simulated(
+            RefitBatch(simulator, simulator.known_factors),
+            RefitBatch(self._sharp, simulator.known_factors),
+            RefitBatch(self._sharp, np.exp(x), traces=True),
         )
-    chosen = int(alive.argmax()) if request.steps else 0
-    return replace(_step_at(target, cells, x, predicted, chosen), simulations=len(x))
+        simulator.require_reproduced(usual.y)
+        resolution = simulator.resolution(usual.y - sharp.y)
+        self.target = self.target.blurred(np.hypot(self._request.errors, resolution))
+        alive = np.flatnonzero(np.isfinite(starts.y).all(axis=1))
+        if not len(alive):
+            raise InputError(
+                f"The refit has nowhere to start: the estimated cell fails ({starts.statuses[0]}), "
+                "and so does the population's middle cell."
+            )
+        return _cell(x[alive[0]], starts, alive[0])
+
+    def _descend(self, cell: _Cell) -> None:
+        while not self.settled:
+            self.jacobian, self.best = self._differences(cell), cell
+            if self.steps >= self._request.steps:
+                return
+            trials = self.target.trials(cell.x, cell.y, self.jacobian)
+            (part,) = self._simulated(RefitBatch(self._sharp, np.exp(trials), traces=True))
+            before, costs = self.target.cost(cell.x, cell.y), self.target.cost(trials, part.y)
+            if costs.min() < before:
+                self.best = cell = _cell(trials[costs.argmin()], part, int(costs.argmin()))
+            self.steps += 1
+            self.settled = bool(before - costs.min() < 0.05 + 0.002 * before)
+
+    def _differences(self, cell: _Cell) -> Array:
+        """Central, or one-sided beside a cell that fails. Each core can take a vector of cells."""
+        shifts = _DIFFERENCE * np.eye(len(cell.x))
+        factors = np.exp(np.vstack([cell.x + shifts, cell.x - shifts]))
+        shares = np.split(factors, range(LANES, len(factors), LANES))
+        parts = self._simulated(*(RefitBatch(self._sharp, share) for share in shares))
+        up, down = np.split(np.vstack([part.y for part in parts]) - cell.y, 2)
+        return np.ma.masked_invalid([up, -down]).mean(axis=0).filled(0).T / _DIFFERENCE
 
 
-def _step_at(target: Target, cells: Population, x: Array, predicted: Array, index: int) -> Step:
-    traces = tuple(trace for trace in cells.traces if trace.cell == index)
-    return Step(target, x[index], predicted[index], cells.statuses[index], traces)
-
-
-def _with_jacobian(request: RefitRequest, step: Step) -> Step:
-    """Central differences, or one-sided ones beside a cell that fails."""
-    shifts = _DIFFERENCE * np.eye(len(step.x))
-    _, predicted = _simulate(request, np.vstack([step.x + shifts, step.x - shifts]))
-    up, down = np.split(predicted - step.predicted, 2)
-    slopes = np.ma.masked_invalid([up, -down]).mean(axis=0).filled(0) / _DIFFERENCE
-    return replace(step, jacobian=slopes.T.copy(), simulations=step.simulations + len(predicted))
-
-
-def conclude(request: RefitRequest, step: Step) -> Refit:
-    from scipy.special import chdtri
-
-    start, target = request.start, step.target
-    simulated = from_scale(step.predicted, request.simulator.outputs).tolist()
+def conclude(request: RefitRequest, parts: Sequence[Simulated | None]) -> Refit:
+    """The result so far."""
+    search, start = _Search(request, parts), request.start
+    if (cell := search.best) is None:
+        raise InputError("The cell has not been simulated yet.")
+    simulated = from_scale(cell.y, request.simulator.outputs).tolist()
     agreement = tuple(
         replace(row, simulated=value if np.isfinite(value) else None)
         for row, value in zip(start.agreement, simulated, strict=True)
     )
-    if step.jacobian is None:
-        failure = f"The estimated cell fails in simulation ({step.status})."
-        warnings = start.warnings + ((failure,) if step.status != OK else ())
+    if search.jacobian is None:
+        failure = f"The estimated cell fails in simulation ({cell.status})."
+        warnings = start.warnings + ((failure,) if cell.status != OK else ())
         inference = replace(start, agreement=agreement, warnings=warnings)
-        return Refit(inference, 0, step.simulations, step.traces)
+    else:
+        names = [estimate.parameter for estimate in start.estimates]
+        sd = search.target.sd(search.jacobian)
+        inference = replace(
+            start,
+            method="refit",
+            estimates=estimates(names, request.prior_sd, cell.x, sd, start.level),
+            agreement=tuple(replace(row, predicted=None) for row in agreement),
+            warnings=_cautions(search, cell, start.outside),
+        )
+    return Refit(inference, search.steps, search.simulations, cell.traces)
 
-    misfit, notes = float(target.misfit(step.predicted)), []
-    if start.outside:
-        notes.append(
+
+def _cautions(search: _Search, cell: _Cell, is_outside: bool) -> tuple[str, ...]:
+    cautions = []
+    if is_outside:
+        cautions.append(
             "The measurements lie outside the population. The refit does not extrapolate, but "
             "the population still serves as its prior."
         )
-    if not step.settled and step.number >= request.steps:
-        notes.append(f"The refit was still improving when it stopped, after {step.number} steps.")
-    if finished(request, step) and misfit > chdtri(len(target.y), 0.001):
-        notes.append(
+    if search.wanted:
+        return tuple(cautions)
+    if not search.settled:
+        cautions.append(
+            f"The refit was still improving when it stopped, after {search.steps} steps."
+        )
+    if (misfit := float(search.target.misfit(cell.y))) > _largest_misfit(len(cell.y)):
+        cautions.append(
             f"No cell was found that matches the measurements within their errors (χ² is "
-            f"{misfit:.3g} for {len(target.y)} outputs), so the intervals are too narrow. Check "
+            f"{misfit:.3g} for {len(cell.y)} outputs), so the intervals are too narrow. Check "
             "the values and their errors, or start from the other inverse."
         )
-    names = [estimate.parameter for estimate in start.estimates]
-    covariance = np.linalg.inv(target.precision(step.jacobian))
-    inference = replace(
-        start,
-        method="refit",
-        estimates=estimates(names, request.prior_sd, step.x, covariance, start.level),
-        agreement=tuple(replace(row, predicted=None) for row in agreement),
-        warnings=tuple(notes),
-    )
-    return Refit(inference, step.number, step.simulations, step.traces)
+    return tuple(cautions)
+
+
+def _largest_misfit(outputs: int) -> float:
+    from scipy.special import chdtri  # slow to import, and only a refit needs it
+
+    return float(chdtri(outputs, 0.001))

@@ -15,8 +15,8 @@ from backend.errors import InputError
 from backend.models.choice import Distribution
 from backend.models.priors import random_cells
 from backend.records import Array, Record
-from backend.regression.cascade import ExtraCells, Range
-from backend.regression.dataset import Dataset, OutputColumn, from_scale, position, to_scale
+from backend.regression.cascade import ExtraCells, Range, meets
+from backend.regression.dataset import Dataset, OutputColumn, from_scale, output_position, to_scale
 from backend.regression.emulator import Emulator, emulator_for
 from backend.regression.simulator import Simulator, fitted_distributions, simulator_for
 
@@ -114,13 +114,14 @@ def sample(batch: ResamplingBatch) -> ExtraCells:
         simulated = 0
     else:
         if batch.number == 0:
-            request.complete.verify()
+            known = request.complete.run(request.complete.known_factors).values
+            request.complete.require_reproduced(to_scale(known, request.complete.outputs))
         simulated = len(factors)
         for simulator in (request.ranged, request.complete):
-            values = simulator.run(factors)[1] if len(factors) else simulator.known_values[:0]
-            kept = _inside(request.ranges, simulator.outputs, values)
+            values = simulator.run(factors).values if len(factors) else simulator.known_values[:0]
+            kept = meets(simulator.outputs, values, request.ranges)
             factors, values = factors[kept], values[kept]
-    kept = _inside(request.ranges, request.outputs, values)
+    kept = meets(request.outputs, values, request.ranges) & np.isfinite(values).all(axis=1)
     return ExtraCells(request.ranges, factors[kept], values[kept], drawn, simulated)
 
 
@@ -134,21 +135,10 @@ def combine(request: ResamplingRequest, parts: Sequence[ExtraCells]) -> ExtraCel
     )
 
 
-def _bounds(ranges: Sequence[Range], outputs: Sequence[OutputColumn]) -> tuple[list[int], Array]:
-    names = [output.name for output in outputs]
-    columns = [position("output", given.output, names) for given in ranges]
-    return columns, np.array([(given.low, given.high) for given in ranges]).T
-
-
-def _inside(ranges: Sequence[Range], outputs: Sequence[OutputColumn], values: Array) -> Array:
-    columns, (low, high) = _bounds(ranges, outputs)
-    met = (values[:, columns] >= low) & (values[:, columns] <= high)
-    return met.all(axis=1) & np.isfinite(values).all(axis=1)
-
-
 def _candidates(request: ResamplingRequest, rng: np.random.Generator) -> tuple[Array, int]:
     """Cells predicted within the emulator's error of every range, and how many were drawn."""
-    columns, ends = _bounds(request.ranges, request.outputs)
+    columns = [output_position(given.output, request.outputs) for given in request.ranges]
+    ends = np.array([(given.low, given.high) for given in request.ranges]).T
     emulator = request.emulator.only(columns)
     margin = np.quantile(np.abs(emulator.residuals), 0.995, axis=0)
     # An end at or below zero has no logarithm, and lies below every cell.

@@ -10,6 +10,7 @@ from backend.cells.population import simulate
 from backend.cells.study import CellChoice, Population, Study
 from backend.errors import InputError
 from backend.models.choice import Distribution, LogNormal, Uniform
+from backend.models.priors import median
 from backend.records import Array, Record
 from backend.regression.dataset import Dataset, OutputColumn, position, to_scale
 
@@ -36,14 +37,13 @@ class Simulator(Record, frozen=True):
     known_values: Array
     spread: Array
 
-    def run(self, factors: Array, *, traces: bool = False) -> tuple[Population, Array]:
-        """The cells, and their values in the order of `outputs`."""
+    def run(self, factors: Array, *, traces: bool = False) -> Population:
+        """The cells' values are in the order of `outputs`."""
         varied = self.study.parameters or {}
         # A parameter with no spread is in the study but not in the dataset.
-        scales = np.tile([_middle(spread) for spread in varied.values()], (len(factors), 1))
+        scales = np.tile([median(spread) for spread in varied.values()], (len(factors), 1))
         scales[:, self.places] = factors
-        cells = simulate(self.study, scales, traces=traces)
-        return cells, cells.values
+        return simulate(self.study, scales, traces=traces)
 
     @property
     def quick(self) -> bool:
@@ -59,13 +59,12 @@ class Simulator(Record, frozen=True):
         tolerance = min(self.study.tolerance or _SHARP_TOLERANCE, _SHARP_TOLERANCE)
         return replace(self, study=replace(self.study, tolerance=tolerance))
 
-    def resolution(self) -> Array:
-        """How closely a simulation fixes each output, on its regression scale."""
-        usual, sharp = (
-            to_scale(simulator.run(self.known_factors)[1], self.outputs)
-            for simulator in (self, self.sharpened())
-        )
-        solver_error = np.sqrt(np.mean(np.nan_to_num(usual - sharp) ** 2, axis=0))
+    def resolution(self, moves: Array) -> Array:
+        """How closely a simulation fixes each output, on its regression scale.
+
+        `moves` are those of the known cells' outputs when the simulator is sharpened.
+        """
+        solver_error = np.sqrt(np.mean(np.nan_to_num(moves) ** 2, axis=0))
         experiments = {found.name: found for found in self.study.experiments or ()}
         steps = [
             _search_step(experiments[o.experiment]) for o in planning.chosen_outputs(self.study)
@@ -74,10 +73,9 @@ class Simulator(Record, frozen=True):
         stepped = to_scale(typical + steps, self.outputs) - to_scale(typical, self.outputs)
         return np.max([5 * solver_error, stepped, _FINEST * self.spread], axis=0)
 
-    def verify(self) -> None:
-        """Refuse a model or experiments other than those that made the dataset."""
-        _, values = self.run(self.known_factors)
-        gaps = np.abs(to_scale(values, self.outputs) - to_scale(self.known_values, self.outputs))
+    def require_reproduced(self, y: Array) -> None:
+        """Refuse another model or other experiments, by the known cells' simulated outputs."""
+        gaps = np.abs(y - to_scale(self.known_values, self.outputs))
         gaps = np.median(np.nan_to_num(gaps / self.spread, nan=np.inf), axis=0)
         worst = int(gaps.argmax())
         if gaps[worst] > _MISMATCH:
@@ -130,7 +128,3 @@ def _search_step(experiment: Experiment) -> float:
         # Trials with and without alternans interleave over several steps near the threshold.
         return 3 * experiment.step_ms / 2**experiment.bisections
     return 0.0
-
-
-def _middle(spread: Distribution) -> float:
-    return float(spread.median if isinstance(spread, LogNormal) else (spread.low + spread.high) / 2)

@@ -6,6 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
+from backend import limits
 from backend.errors import InputError
 from backend.fitting.fitter import Fitter
 from backend.information.fisher import posterior_covariances
@@ -14,7 +15,7 @@ from backend.information.scores import Noise, Score, ScoreSettings
 from backend.information.scoring import check_settings, score_protocol
 from backend.models.channels import load_channel
 from backend.models.choice import ChannelChoice, ModelSource
-from backend.models.priors import even_cells, log_sd
+from backend.models.priors import even_cells
 from backend.protocols.protocol import Protocol
 from backend.protocols.timeline import play
 from backend.records import Array, Record
@@ -87,11 +88,7 @@ def plan_check(request: CheckRequest) -> list[CheckBatch]:
     """The protocols take turns, so that a comparison fills in evenly."""
     if not request.protocols:
         raise InputError("There is no protocol to check: choose at least one.")
-    if not isinstance(request.cells, int) or not FEWEST_CELLS <= request.cells <= MOST_CELLS:
-        raise InputError(
-            f"The number of cells must be a whole number from {FEWEST_CELLS} to {MOST_CELLS:,}, "
-            f"not {request.cells}."
-        )
+    limits.require_whole("number of cells", request.cells, FEWEST_CELLS, MOST_CELLS)
     settings = request.settings
     channel = check_settings(settings)
     for protocol in request.protocols:
@@ -113,8 +110,7 @@ def run_check(batch: CheckBatch) -> CheckPart:
     sd, blank_ms = noise_for(channel, settings.noise)
     noise, scored = Noise(sd, settings.noise.rate_kHz, blank_ms), len(channel.parameters)
     recording = plan_recording(channel, timeline, noise, np.empty(0))
-    prior_sd = np.array([log_sd(prior) for prior in channel.prior().values()])
-    at_the_end = np.array([np.inf])
+    prior_sd, at_the_end = channel.prior_sd, np.array([np.inf])
     predicted = posterior_covariances(channel, recording, batch.cells, prior_sd, False, at_the_end)
 
     sweeps, times = timeline.sample_times(1 / noise.rate_kHz)

@@ -8,7 +8,6 @@ import numpy as np
 from backend.engine.builder import LANES
 from backend.engine.kernels import aligned_empty
 from backend.information.fisher import prior_precisions
-from backend.models.priors import log_sd
 from backend.records import Array, Record
 from backend.search.descent import Descent
 from backend.search.goals import chosen_parameters, loss_terms
@@ -44,7 +43,7 @@ class Objective:
     ) -> None:
         channel, layout, request = problem.channel, problem.layout, problem.request
         system, noise, scored = channel.system, request.settings.noise, len(channel.parameters)
-        prior_sd = np.array([log_sd(prior) for prior in channel.prior("precision").values()])
+        prior_sd = channel.prior_sd
         precision = prior_precisions(prior_sd, noise.leak, nodes.per_ms * layout.free_ms)
         chosen = chosen_parameters(request.goal, channel)
         count, vectors = int(chosen.sum()), cells.shape[1] // LANES

@@ -80,11 +80,8 @@ def pose(request: SearchRequest) -> Problem:
         raise InputError(
             f"The search's time must be above 0 and at most {MOST_SECONDS:,} s, not {seconds:g}."
         )
-    if restarts is not None and not (isinstance(restarts, int) and 1 <= restarts <= MOST_RESTARTS):
-        raise InputError(
-            f"The number of restarts must be a whole number from 1 to {MOST_RESTARTS:,}, "
-            f"not {restarts}."
-        )
+    if restarts is not None:
+        limits.require_whole("number of restarts", restarts, 1, MOST_RESTARTS)
     check_settings(request.settings)
     checked_bounds(request.constraints)  # JSON has no NaN, so these come first
     return _posed(to_json(replace(request, seconds=None, restarts=None)))

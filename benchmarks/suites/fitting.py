@@ -14,7 +14,7 @@ from backend.fitting.recordings import Recording, load_recording
 from backend.fitting.requests import CellFit, CellRequest, Experiment, FitRequest, FitSettings
 from backend.models.channels import load_channel
 from backend.models.choice import ChannelChoice, ModelSource
-from backend.models.priors import log_sd, quantiles, random_cells
+from backend.models.priors import median, random_cells
 from backend.protocols.library import library_protocol
 from backend.tables import write_csv
 from benchmarks.harness import Measurement, one_core, run_python, seconds
@@ -89,9 +89,8 @@ def _against_pints(request: CellRequest, name: str) -> Measurement:
 
 def _cma_es(trace: Trace, goal: float, seed: int) -> tuple[float, int, float]:
     """The peer starts as we do: in the logarithms, from the prior's centre, with its spread."""
-    peer, priors = SineWavePeer(trace.times_ms), load_channel().prior().values()
-    centre = np.log([quantiles(prior, np.array([0.5]))[0] for prior in priors])
-    spread = np.array([log_sd(prior) for prior in priors])
+    peer, channel = SineWavePeer(trace.times_ms), load_channel()
+    centre, spread = np.log([median(prior) for prior in channel.prior().values()]), channel.prior_sd
 
     def rmse(point: np.ndarray) -> float:
         residuals = peer.current(np.exp(centre + spread * point)) - trace.current

@@ -203,7 +203,7 @@ def draw_simulation(
             request = _refit_request(cells, typed, start, steps=0)
             if not request.simulator.quick:
                 raise InputError("These experiments are long, so only a refit simulates them.")
-            result = refit.conclude(request, refit.take_step(refit.RefitBatch(request)))
+            result = refit.run_here(request)
     except InputError as error:
         return [notice(str(error)), figures.agreement_table(start)], *[
             empty_figure("Not simulated")

@@ -9,7 +9,7 @@ from backend.cells.bundled import BUNDLED
 from backend.cells.outputs import standard_outputs
 from backend.cells.population import simulate
 from backend.cells.study import Study
-from backend.lessons.cells import population_of, r2_under_noise, some_cells
+from backend.lessons.cells import population_of, r2_under_noise
 from backend.lessons.measuring import construct
 from backend.lessons.twins import find_twins
 from backend.regression.linear import literal_inverse, regress
@@ -81,7 +81,7 @@ def test_the_regression_recovers_what_the_lessons_say(cells):
 def test_the_literal_inverse_is_fragile(cells):
     counts = []
     for rows in (slice(None), slice(100), slice(100, 200), slice(200, None)):
-        some = some_cells(cells, rows)
+        some = cells.subset(rows)
         square = some.select(outputs=regress(some).kept)
         _, r2, condition = literal_inverse(square)
         counts.append((r2 > 0.7).sum())

@@ -103,9 +103,9 @@ def test_simulated_extra_cells_are_a_fair_sample_of_the_ranges():
     ranges = paper_ranges(data, ["APD", "Vpeak"], 12)
     request = resampling_request(data, from_plain(small.attrs["study"], Study), ranges, cells=300)
     extra = run_job(KIND, request, workers=2)
-    brute_force = large.factors[meets(large, large.values, ranges)]
+    brute_force = large.factors[meets(large.outputs, large.values, ranges)]
 
-    assert meets(data, extra.values, ranges).all()
+    assert meets(data.outputs, extra.values, ranges).all()
     assert extra.simulated < extra.drawn / 5
     assert len(extra.factors) / extra.drawn == pytest.approx(
         len(brute_force) / large.total, rel=0.25

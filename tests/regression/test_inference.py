@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -67,25 +66,38 @@ def test_only_the_nonlinear_inverse_undoes_a_quadratic(made_up):
 
 
 @METHODS
-@pytest.mark.parametrize("model", ["tnnp2004", "bernus2002", "lr1991", "hund2004"])
-def test_intervals_cover_noisy_cells_from_outside_the_training_set(reference_cells, model, method):
+@pytest.mark.parametrize(
+    ("model", "noise"),
+    [("tnnp2004", 0), ("tnnp2004", 1), ("bernus2002", 1), ("lr1991", 1), ("hund2004", 1)],
+)
+def test_intervals_cover_cells_from_outside_the_training_set(reference_cells, model, noise, method):
     data, rng = reference_cells(model), np.random.default_rng(0)
-    errors, covered, outside = expected_errors(data), [], []
+    errors, covered, outside = noise * expected_errors(data), [], []
     for fold in range(5):
         used = np.arange(data.cells) % 5 != fold
-        training = replace(
-            data, factors=data.factors[used], values=data.values[used], rows=data.rows[used]
-        )
+        training = data.subset(used)
         for factors, y in zip(data.factors[~used], data.y[~used], strict=True):
             noisy = from_scale(rng.normal(y, errors), data.outputs)
-            measured = [Measurement(*pair) for pair in zip(data.output_names, noisy, strict=True)]
-            found = infer(training, measured, method=method)
-            covered += [
-                e.low < truth < e.high for e, truth in zip(found.estimates, factors, strict=True)
+            measured = [
+                Measurement(output.name, value, error, relative=output.logged)
+                for output, value, error in zip(data.outputs, noisy, errors, strict=True)
             ]
+            found = infer(training, measured, method=method)
+            covered.append(
+                [e.low < truth < e.high for e, truth in zip(found.estimates, factors, strict=True)]
+            )
             outside.append(found.outside)
-    assert 0.85 <= np.mean(covered) <= 0.95
+    assert 0.88 <= np.mean(covered) <= 0.93
+    assert np.mean(covered, axis=0).min() >= 0.85  # three standard errors below 90%
     assert np.mean(outside) < 0.05
+
+
+@pytest.mark.parametrize("cells", [10, 11, 14])
+def test_the_fewest_cells_still_give_finite_intervals(made_up, cells):
+    data = made_up(lambda x: x[:, :1] + x[:, 1:2] ** 2, cells=cells, parameters=6)
+    found = infer(data, [Measurement("V0", 0.1, 0.01)])
+    assert all(0 < one.sd_ln <= 0.3 for one in found.estimates)
+    assert found.estimates[0].low < np.exp(0.1 - 0.15**2) < found.estimates[0].high
 
 
 def test_a_cell_outside_the_population_gets_a_warning(made_up):
@@ -170,6 +182,9 @@ def test_typed_and_filed_measurements_agree(cli, tmp_path, paced_cells):
         ({"APD": float("nan")}, "not a number"),
         ({"APD": (300, -1)}, "must be 0 or more"),
         ({"APD": (300, "a bit")}, "The error of APD is 'a bit'"),
+        ({"Vpeak": 1e300}, "value of Vpeak is out of all proportion"),
+        ({"Vpeak": (40, 1e300)}, "error of Vpeak is out of all proportion"),
+        ({"APD": (1e-300, 1)}, "error of APD is out of all proportion"),
         ({"APD": 300, "apd": 310}, "given twice"),
     ],
 )
@@ -179,7 +194,8 @@ def test_bad_measurements_name_the_cause(paced_cells, measurements, sentence):
 
 
 @METHODS
-@pytest.mark.parametrize("value", [1e-9, 0.36, 3.6e5, 1e12])
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("value", [1e-300, 1e-9, 0.36, 3.6e5, 1e12, 1e20])
 def test_a_value_in_the_wrong_unit_gives_a_warning_and_finite_numbers(paced_cells, method, value):
     found = ionsight.infer(paced_cells, {"APD": (value, 0), "Vpeak": (value, 0)}, method=method)
     assert found.outside

@@ -1,6 +1,5 @@
 """Figure 2: the matrices of the regression."""
 
-from backend.lessons.cells import some_cells
 from backend.regression.linear import regress, z_scores
 from backend.regression.published import FORWARD_COUNT
 from components.lesson_cell_figures import z_score_map
@@ -23,7 +22,7 @@ FIT = Card(
 
 
 def draw(view: View, cells: int) -> None:
-    data = some_cells(dataset(view), slice(cells))
+    data = dataset(view).subset(slice(cells))
     forward = regress(data).forward
     view.show(X, z_score_map(data.parameters, z_scores(data.x)))
     view.show(Y, z_score_map(data.output_names, z_scores(data.y)))
