@@ -1,6 +1,5 @@
 """Choose the cells that a page analyses: a simulated population, or an uploaded table."""
 
-import hashlib
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -13,13 +12,13 @@ from msgspec.structs import replace
 
 from backend.cells.study import Population, PopulationRequest
 from backend.records import from_json, to_json, to_plain
-from backend.regression.sources import CellTable, cell_table, guess_parameters
+from backend.regression.sources import cell_table, guess_parameters
 from backend.tables import read_table
 from components import mantine
 from components.address import from_address, reopen_on
 from components.frame import control_group, control_row
 from components.jobs import JobWatcher, Opened
-from components.loaded_cells import TABLES, Source, delete_table
+from components.loaded_cells import TABLES, Source, delete_table, save_table, saved_table
 from components.uploads import FileUpload
 from tasks.kinds.population import KIND
 from tasks.service import documents, jobs
@@ -171,7 +170,7 @@ class CellSource:
     def _columns(self, source: Source) -> tuple[list[str], list[str]]:
         if not source.table or not documents().exists(TABLES, source.table):
             return [], []
-        table = documents().load(TABLES, source.table, CellTable)
+        table = saved_table(source.table)
         factors = source.factors or guess_parameters(table) or ()
         return list(dict.fromkeys(table.columns)), list(dict.fromkeys(factors))
 
@@ -217,8 +216,5 @@ class CellSource:
 
         @self._upload.reads(go)
         def upload(file_name: str, data: bytes, answers: dict[str, str]) -> str:
-            table = cell_table(read_table(file_name, data, answers))
-            # Named by its content, so that one table never replaces another behind a link.
-            name = f"{hashlib.sha256(to_json(table)).hexdigest()[:12]} {file_name}"
-            documents().save(TABLES, name, table)
+            name = save_table(cell_table(read_table(file_name, data, answers)))
             return "?" + urlencode({"table": name})

@@ -15,6 +15,7 @@ from backend.regression.cascade import Cascade
 from backend.regression.dataset import Dataset
 from backend.regression.simulator import study_for
 from backend.regression.sources import CellTable, bundled_model, population_dataset, table_dataset
+from tasks.saved import save_by_content
 from tasks.service import documents, jobs
 
 TABLES = "tables of cells"
@@ -59,6 +60,8 @@ class Cells:
 
 
 _loading = threading.Lock()
+# A page asks for its table's columns and then for its cells, often just after the upload.
+_last_table: dict[str, CellTable] = {}
 
 
 def load_cells(ready: Any) -> Cells:
@@ -74,10 +77,28 @@ def _load(source: Source) -> Cells:
     if source.job:
         population = jobs().result(source.job)
         return Cells(source, population_dataset(population), population.study)
-    table = documents().load(TABLES, source.table or "", CellTable)
+    table = saved_table(source.table or "")
     return Cells(source, table_dataset(table, source.factors), None)
+
+
+def save_table(table: CellTable) -> str:
+    """The name that opens it: a key, a space and its file's name."""
+    name = save_by_content(TABLES, table, table.name)
+    _remember(name, table)
+    return name
+
+
+def saved_table(name: str) -> CellTable:
+    return _last_table.get(name) or _remember(name, documents().load(TABLES, name, CellTable))
 
 
 def delete_table(name: str) -> None:
     documents().delete(TABLES, name)
+    _last_table.clear()
     _load.cache_clear()
+
+
+def _remember(name: str, table: CellTable) -> CellTable:
+    _last_table.clear()
+    _last_table[name] = table
+    return table

@@ -15,9 +15,14 @@ from backend.protocols.timeline import play
 from components import mantine
 from components.frame import control_group
 from components.uploads import FileUpload
-from tasks.saved import named_protocol, saved_names, saved_settings
+from tasks.saved import (
+    is_stored,
+    named_protocol,
+    save_under_a_free_name,
+    saved_names,
+    saved_settings,
+)
 from tasks.service import jobs
-from tasks.uploads import is_stored, save_under_a_free_name
 
 FROM_LIBRARY = "compare-library"
 OWN = "compare-own"

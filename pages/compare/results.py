@@ -15,7 +15,7 @@ from components.frame import card_grid
 from components.help import with_help
 from components.tables import Cell, Column, data_table, format_percent
 from pages.compare.job import AGAINST_TIME, JOB, METHOD
-from tasks.uploads import is_stored
+from tasks.saved import is_stored
 
 RANKING, MI, CMI = "compare-ranking", "compare-mi", "compare-cmi"
 EEV, CRITERIA, DETAILS = "compare-eev", "compare-criteria", "compare-details"

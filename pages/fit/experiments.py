@@ -13,9 +13,9 @@ from backend.protocols.library import LIBRARY
 from backend.protocols.protocol import Protocol
 from components import mantine
 from components.uploads import FileUpload
-from tasks.saved import named_protocol, saved_names
+from tasks.saved import is_stored, named_protocol, save_under_a_free_name, saved_names
 from tasks.service import jobs
-from tasks.uploads import held_recording, hold_recordings, is_stored, save_under_a_free_name
+from tasks.uploads import held_recording, hold_recordings
 
 _OWN_PROTOCOL = {"value": "own", "label": "The one in the recording"}
 

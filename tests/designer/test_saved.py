@@ -6,6 +6,8 @@ from msgspec.structs import replace
 from backend.errors import InputError
 from backend.models.choice import ChannelChoice, LogNormal
 from backend.protocols.library import library_protocol
+from backend.protocols.protocol import Family, Protocol
+from backend.protocols.segments import Step
 from ionsight.server.factory import create_app
 from tasks import saved
 from tasks.service import opened
@@ -45,6 +47,16 @@ def test_saving_never_replaces_another_protocol_unasked(tmp_path):
         assert saved.saved_protocol(MINE.name) == MINE
         saved.save_protocol(other, replace=True)
         assert saved.saved_protocol(MINE.name) == other
+
+
+def test_whole_numbers_do_not_make_another_protocol(tmp_path):
+    typed = Protocol("typed", -80, (Family((Step(81, 40),)),))
+    with opened(tmp_path):
+        saved.save_protocol(typed)
+        saved.save_protocol(typed)
+        assert saved.is_stored(typed)
+        assert saved.save_under_a_free_name(typed, "typed.csv") == "typed"
+        assert saved.save_under_a_free_name(replace(typed, holding_mV=0), "pr1") == "pr1 (2)"
 
 
 @pytest.mark.parametrize(
