@@ -1,19 +1,61 @@
-// Dash drops a file past an upload's limit without a word; this says why.
+// Posts the files given to an upload control as they are, then tells its callback where they wait.
 (() => {
-  function explain(event) {
-    const zone = event.target.closest?.(".upload");
-    if (!zone) return;
-    if (zone.nextElementSibling?.matches(".alert")) zone.nextElementSibling.remove();
-    const limit = Number(zone.querySelector("[data-limit-bytes]").dataset.limitBytes);
-    const files = Array.from(event.dataTransfer?.files ?? event.target.files);
-    const large = files.find((file) => file.size > limit);
-    if (!large) return;
-    const [size, most] = [large.size, limit].map((bytes) => bytes.toLocaleString("en"));
-    const textContent = `${large.name} has ${size} bytes; the limit is ${most}.`;
-    const properties = { className: "alert alert-error", role: "alert", textContent };
-    zone.after(Object.assign(document.createElement("div"), properties));
+  const NARRATED_BYTES = 2e6; // a smaller upload is over before its progress could be read
+  const sending = new Map(); // by control, so that a later choice wins
+
+  function reply(id, children, properties) {
+    const props = { children, ...properties };
+    const line = { namespace: "dash_html_components", type: "Div", props };
+    dash_clientside.set_props(`${id}-reply`, { children: line });
   }
 
-  document.addEventListener("change", explain, true);
-  document.addEventListener("drop", explain, true);
+  const refuse = (id, sentence) =>
+    reply(id, sentence, { className: "alert alert-error", role: "alert" });
+
+  function send({ upload: id, route, limitBytes }, files) {
+    sending.get(id)?.abort();
+    const body = new Blob(files);
+    const subject = files.length > 1 ? `The set of ${files.length} files` : files[0].name;
+    if (body.size > limitBytes) {
+      const [size, most] = [body.size, +limitBytes].map((bytes) => bytes.toLocaleString("en"));
+      return refuse(id, `${subject} has ${size} bytes; the limit is ${most}.`);
+    }
+    const request = new XMLHttpRequest(); // fetch reports no progress
+    sending.set(id, request);
+    if (body.size > NARRATED_BYTES) {
+      request.upload.onprogress = ({ loaded, total }) => {
+        const text = loaded < total ? `Sending: ${Math.floor((100 * loaded) / total)}%` : "Reading…";
+        reply(id, text, { className: "small-print", role: "status" });
+      };
+    }
+    request.onerror = () =>
+      refuse(id, `${subject} could not be sent: it is no readable file, or the server is away.`);
+    request.onload = () => {
+      if (request.status !== 201) {
+        const isSentence = request.getResponseHeader("Content-Type")?.startsWith("text/plain");
+        const cause = isSentence ? request.responseText : `The answer was ${request.status}.`;
+        return refuse(id, `${subject} was not accepted. ${cause}`);
+      }
+      const [names, sizes] = [files.map((file) => file.name), files.map((file) => file.size)];
+      const key = request.responseText.trim();
+      dash_clientside.set_props(`${id}-sent`, { data: { key, names, sizes } });
+    };
+    request.open("POST", route);
+    request.send(body);
+  }
+
+  function take(event) {
+    const zone = event.target.closest?.(".upload");
+    if (!zone) return;
+    const control = zone.querySelector("[data-upload]").dataset;
+    const files = Array.from(event.dataTransfer?.files ?? event.target.files);
+    if (files.length > 1 && !zone.querySelector("input").multiple) {
+      refuse(control.upload, "Give one file at a time here.");
+    } else if (files.length) {
+      send(control, files);
+    }
+  }
+
+  document.addEventListener("change", take, true);
+  document.addEventListener("drop", take, true);
 })();

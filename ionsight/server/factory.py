@@ -10,15 +10,15 @@ import flask
 
 import pages
 from components import mantine, shell
-from ionsight.server import downloads, guards, login
+from ionsight.server import downloads, guards, login, uploads
 from tasks.build import APP_ROOT
 
 
 @cache
 def create_app() -> dash.Dash:
     server = flask.Flask("ionsight", static_folder=None)
-    for blueprint in (guards.blueprint, login.blueprint, downloads.blueprint):
-        server.register_blueprint(blueprint)
+    for routes in (guards, login, downloads, uploads):
+        server.register_blueprint(routes.blueprint)
     server.after_request(_let_browsers_keep_assets)
     mimetypes.add_type("text/javascript", ".mjs")  # Windows may have it as plain text
     app = dash.Dash(

@@ -15,9 +15,6 @@ from backend.limits import UPLOAD_BYTES
 from ionsight.server.access import PASSWORD_SETTING, Access, access_for
 from tasks.service import opened
 
-# An upload arrives in base64, inside a callback that carries the page's other inputs too.
-LARGEST_REQUEST_BYTES = UPLOAD_BYTES * 4 // 3 + 20_000_000
-
 
 def host_dashboard(
     host: str, port: int, data_dir: Path, workers: int | None, broker: str | None, browse: bool
@@ -40,7 +37,8 @@ def host_dashboard(
             threads=8,
             connection_limit=500,  # a browser holds six
             asyncore_use_poll=True,
-            max_request_body_size=LARGEST_REQUEST_BYTES,
+            max_request_body_size=UPLOAD_BYTES + 1,  # the smallest that is refused
+            recv_bytes=1 << 18,  # an upload takes a turn of the loop for each piece
             ident="ionsight",
         )
         url = _url(host, port)

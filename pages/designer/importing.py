@@ -1,6 +1,5 @@
 """Read a protocol from a file or a pasted table."""
 
-import base64
 from typing import Any
 
 from dash import Input, Output, callback, clientside_callback, html
@@ -9,7 +8,7 @@ from backend.protocols.formats import read_protocol
 from backend.protocols.timeline import play
 from components import mantine
 from components.inputs import dialog
-from components.uploads import FileUpload
+from components.uploads import FileUpload, as_if_uploaded
 from pages.designer.state import EDITOR
 
 _ASK = "designer-import"
@@ -45,13 +44,11 @@ def _import(file_name: str, data: bytes, answers: dict[str, str]) -> bool:
 
 
 @callback(
-    Output(_UPLOAD.id, "contents", allow_duplicate=True),
-    Output(_UPLOAD.id, "filename"),
+    Output(_UPLOAD.sent, "data"),
     Output(_DIALOG, "opened", allow_duplicate=True),
     Input(EDITOR.pasted, "data"),
     prevent_initial_call=True,
 )
-def _import_paste(pasted: dict[str, Any]) -> tuple[str, str, bool]:
+def _import_paste(pasted: dict[str, Any]) -> tuple[dict[str, Any], bool]:
     """A table with headings is read as a file would be, questions and all."""
-    encoded = base64.b64encode(pasted["text"].encode()).decode()
-    return f"data:text/plain;base64,{encoded}", "Pasted table", True
+    return as_if_uploaded("Pasted table", pasted["text"].encode(errors="replace")), True

@@ -9,10 +9,10 @@ from urllib.parse import quote, urlencode
 import pytest
 
 from backend.errors import InputError
+from backend.limits import UPLOAD_BYTES
 from ionsight import serve
 from ionsight.server.access import access_for
 from ionsight.server.factory import create_app
-from ionsight.server.hosting import LARGEST_REQUEST_BYTES
 from tests.processes import Server
 
 PASSWORD = "correct horse"
@@ -52,7 +52,7 @@ def cookies(response):
 def test_only_the_login_its_assets_and_healthz_answer_without_the_password(shared):
     rules = list(create_app().server.url_map.iter_rules())
     paths = {re.sub("<[^>]+>", "runs.css", rule.rule) for rule in rules}
-    assert {CALLBACK, "/assets/runs.css", "/download/runs.csv", "/_dash-layout"} <= paths
+    assert {CALLBACK, "/upload", "/assets/runs.css", "/download/runs.csv", "/_dash-layout"} <= paths
     paths |= {"/runs", "/login/../runs", "/healthz/x", "/%6cogin/x", "//runs", "/assets/theme.css"}
     answering = {
         (method, path)
@@ -133,7 +133,13 @@ def test_only_a_dated_asset_is_kept_by_browsers(local):
 
 
 def test_an_oversized_upload_is_refused_before_it_is_sent(local):
-    assert ask(local, CALLBACK, "POST", Content_Length=LARGEST_REQUEST_BYTES + 1).status == 413
+    for path in (CALLBACK, "/upload"):
+        assert ask(local, path, "POST", Content_Length=UPLOAD_BYTES + 1).status == 413
+
+
+def test_only_the_servers_own_pages_may_upload(local):
+    assert ask(local, "/upload", "POST", b"1,2", Origin=local.url).status == 201
+    assert ask(local, "/upload", "POST", b"1,2", Sec_Fetch_Site="cross-site").status == 403
 
 
 def test_a_busy_port_is_named(local, tmp_path):
