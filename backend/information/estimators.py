@@ -6,8 +6,8 @@ ties, on comparable scales: see `transforms`.
 """
 
 import math
-from collections.abc import Sequence
-from itertools import combinations, combinations_with_replacement, product
+from collections.abc import Iterator, Sequence
+from itertools import combinations, product
 
 import numpy as np
 
@@ -55,7 +55,7 @@ class Estimators:
         """I(variable; output), as (groups, variables)."""
         terms = [
             self._mean_terms(block, [(a, a) for a in range(len(block))], self._size)
-            for block in np.split(variables, range(COLUMNS, len(variables), COLUMNS))
+            for block in np.split(variables, range(FAN, len(variables), FAN))
         ]
         return np.hstack(terms) + self._digamma[self.neighbours - 1] + self._digamma[-1]
 
@@ -64,17 +64,10 @@ class Estimators:
         count = len(variables)
         queries = min(self._size, math.isqrt(self._size * _ALL_POINTS_UP_TO))
         result = np.zeros((self._group_count, count, count))
-        blocks = np.split(np.arange(count), range(COLUMNS, count, COLUMNS))
-        for left, right in combinations_with_replacement(blocks, 2):
-            if left is right:
-                columns, pairs = left, list(combinations(range(len(left)), 2))
-            else:
-                columns = np.append(left, right)
-                pairs = list(product(range(len(left)), range(len(left), len(columns))))
-            if pairs:
-                a, b = columns[np.transpose(pairs)]
-                terms = self._mean_terms(variables[columns], pairs, queries)
-                result[:, a, b] = result[:, b, a] = terms + self._digamma[self.neighbours - 1]
+        for columns, pairs in _passes(count):
+            a, b = columns[np.transpose(pairs)]
+            terms = self._mean_terms(variables[columns], pairs, queries)
+            result[:, a, b] = result[:, b, a] = terms + self._digamma[self.neighbours - 1]
         return result
 
     def _mean_terms(self, variables: Array, pairs: Sequence[tuple[int, int]], count: int) -> Array:
@@ -101,6 +94,21 @@ class Estimators:
         )
         means = sums / np.bincount(groups[queries])[:, None]
         return means + (sums.sum(axis=0) / count - means.mean(axis=0))
+
+
+def _passes(count: int) -> Iterator[tuple[Array, list[tuple[int, int]]]]:
+    """Share out the pairs of `count` variables: a pass's columns, and its pairs among them."""
+    blocks = np.split(np.arange(count), range(FAN, count, FAN))
+    for block in blocks:
+        if len(block) > 1:
+            # Pairs with columns in common end their search together, so they share a vector.
+            pairs = combinations(range(len(block)), 2)
+            yield block, sorted(pairs, key=lambda pair: (pair[1] // 4, pair[0] // 4))
+    halves = np.split(np.arange(count), range(FAN // 2, count, FAN // 2))
+    for left, right in combinations(halves, 2):
+        if left[0] // FAN != right[0] // FAN:
+            columns = np.append(left, right)
+            yield columns, list(product(range(len(left)), range(len(left), len(columns))))
 
 
 def _spatial_order(points: Array) -> Array:

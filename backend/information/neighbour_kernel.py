@@ -16,15 +16,20 @@ from backend.engine.builder import Builder, Memory
 from backend.engine.kernels import kernel
 from backend.engine.values import F32, I32, I64, Value
 
-FAN = 16  # points in a leaf, and leaves in a branch
+FAN = 16  # points in a leaf, leaves in a branch, and estimates in a vector
 COLUMNS = 8  # rows of variables are padded to a multiple of this
-_WIDENING = 1.22
+_FIRST_SHELL, _WIDENING = 0.8, 1.22  # of the usual reach, and of the shell before
 # For each byte, the positions of its set bits, first: it packs a vector's chosen lanes.
 SET_BITS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, 1, kind="stable").astype("i4")
 
 
 def padded(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
+
+
+def _farther(a: Value, b: Value) -> Value:
+    """Distances order as their bits do, and a processor has more units for integers."""
+    return a.bits_as(I32).at_least(b.bits_as(I32)).bits_as(F32)
 
 
 class _Search:
@@ -57,7 +62,7 @@ class _Search:
             gaps = [
                 abs(self._z.load(self._places * d + first, FAN) - x) for d, x in enumerate(centre)
             ]
-            distance = reduce(Value.at_least, gaps)
+            distance = reduce(_farther, gaps)
             self.distances[first] = distance
             is_self = k.constant(list(range(FAN)), I32).equals((query - first).to(I32))
             in_shell = (distance >= inner) & (distance < outer) & ~is_self
@@ -82,6 +87,63 @@ class _Search:
         return length
 
 
+class _Estimates:
+    """Up to a vector of estimates at one query, a lane each: a pair of columns and z."""
+
+    def __init__(
+        self,
+        search: _Search,
+        gaps_to: Callable[[Value], Value],
+        pairs: Sequence[tuple[int, int]],
+        neighbours: int,
+    ) -> None:
+        k = self.k = search.k
+        self._search, self._gaps_to = search, gaps_to
+        self._lanes = padded(len(pairs), FAN // 2)
+        self._columns = list(zip(*[*pairs, *pairs[:1] * (self._lanes - len(pairs))], strict=True))
+        far = k.constant(math.inf, F32, self._lanes)
+        self._nearest = [k.variable(far) for _ in range(neighbours)]
+        self._seen = k.variable(0)
+        self.reach = k.variable(k.constant(math.inf, F32))
+
+    @property
+    def radius(self) -> Value:
+        """Each lane's distance to its k-th neighbour."""
+        return self._nearest[-1].value
+
+    def _distances(self, index: Value) -> list[Value]:
+        """In z, then in each distinct column of the pairs."""
+        point = self._search.found[index].to(I64)
+        gaps = self._gaps_to(point)
+        in_z = self._search.distances[point].spread(self._lanes)
+        return [in_z, *map(gaps.shuffle, dict.fromkeys(self._columns))]
+
+    def catch_up(self) -> None:
+        """Take in the points that the search has found since last time."""
+        with self.k.loop(self._seen.value, self._search.count.value) as index:
+            moving = reduce(_farther, self._distances(index))
+            for slot in self._nearest:  # insertion into a sorted list, in every lane at once
+                held = slot.value
+                slot.set(held.at_most(moving))
+                moving = _farther(moving, held)
+        self._seen.set(self._search.count.value)
+        widest = self.radius.bits_as(I32).intrinsic("vector.reduce.smax", scalar_result=True)
+        self.reach.set(widest.bits_as(F32))
+
+    def count(self, spaces: int) -> list[Memory]:
+        """The points within each lane's radius in z and, if asked, in z with either column."""
+        k, radius = self.k, self.radius
+        counts = [k.variable(k.constant(0, I32, self._lanes)) for _ in range(spaces)]
+        with k.loop(0, self._seen.value) as index:
+            in_z, *in_columns = (distance < radius for distance in self._distances(index))
+            for count, inside in zip(counts, [in_z, *(in_z & t for t in in_columns)], strict=False):
+                count.set(inside.select(count.value + 1, count.value))
+        tallies = [k.scratch(self._lanes, I32) for _ in counts]
+        for tally, count in zip(tallies, counts, strict=True):
+            tally[0] = count.value
+        return tallies
+
+
 @kernel
 def neighbour_kernel(
     k: Builder, dimensions: int, neighbours: int, width: int, pairs: Sequence[tuple[int, int]]
@@ -95,62 +157,48 @@ def neighbour_kernel(
     rows, ordered, size = k.array("rows", F32), k.array("ordered", F32), k.scalar("size")
     queries, query_count = k.array("queries", I64), k.scalar("query_count")
     groups, digamma, sums = k.array("groups", I64), k.array("digamma"), k.array("sums")
-    is_plain = all(a == b for a, b in pairs)
-    lanes = padded(len(pairs), COLUMNS)
-    firsts, seconds = zip(*[*pairs, *[pairs[0]] * (lanes - len(pairs))], strict=True)
+    shares = {first: pairs[first : first + FAN] for first in range(0, len(pairs), FAN)}
     usual_reach = k.variable(k.constant(0.2, F32))
     with k.loop(0, query_count) as turn:
         query = queries[turn]
         own = rows.load(query * width, width)
 
-        def distances(index: Value) -> tuple[Value, Value, Value]:
-            point = search.found[index].to(I64)
-            gaps = abs(rows.load(point * width, width) - own)
-            return (
-                search.distances[point].spread(lanes),
-                gaps.shuffle(firsts),
-                gaps.shuffle(seconds),
-            )
+        def gaps_to(point: Value) -> Value:
+            return abs(rows.load(point * width, width) - own)
 
-        nearest = [k.variable(k.constant(math.inf, F32, lanes)) for _ in range(neighbours)]
-        inner, outer = k.variable(k.constant(0, F32)), k.variable(usual_reach.value * 0.7 + 1e-9)
-        search.count.set(0)
-        with k.while_(lambda: outer.value > inner.value):
-            known = search.count.value
-            search.gather(query, inner.value, outer.value)
-            with k.loop(known, search.count.value) as index:
-                in_z, in_a, in_b = distances(index)
-                moving = in_z.at_least(in_a if is_plain else in_a.at_least(in_b))
-                for slot in nearest:  # insertion into a sorted list, in every lane at once
-                    held = slot.value
-                    slot.set(held.at_most(moving))
-                    moving = moving.at_least(held)
-            reach = nearest[-1].value.intrinsic("vector.reduce.fmax", scalar_result=True)
-            inner.set(outer.value)
-            outer.set((outer.value * _WIDENING).at_most(reach))
-        usual_reach.set(usual_reach.value * 0.8 + outer.value * 0.2)
+        vectors = [_Estimates(search, gaps_to, share, neighbours) for share in shares.values()]
+        reach = _find_neighbours(search, query, vectors, usual_reach.value * _FIRST_SHELL + 1e-9)
+        usual_reach.set(usual_reach.value * 0.8 + reach * 0.2)
+        for (first, share), estimates in zip(shares.items(), vectors, strict=True):
+            row = sums.at(groups[query] * len(pairs) + first)
+            if all(a == b for a, b in pairs):
+                (in_z,) = estimates.count(1)
+                along = _count_along(k, ordered, size, own, estimates.radius, [a for a, _ in share])
+                for n, n_a in enumerate(along):
+                    row[n] = row[n] - digamma[in_z[n].to(I64)] - digamma[n_a]
+            else:
+                tallies = estimates.count(3)
+                with k.loop(0, len(share)) as lane:
+                    n_z, n_az, n_bz = (tally[lane].to(I64) for tally in tallies)
+                    row[lane] = row[lane] + digamma[n_z] - digamma[n_az] - digamma[n_bz]
 
-        radius = nearest[-1].value
-        counts = [k.variable(k.constant(0, I32, lanes)) for _ in range(1 if is_plain else 3)]
-        with k.loop(0, search.count.value) as index:
-            in_z, in_a, in_b = distances(index)
-            inside = in_z < radius
-            for count, test in zip(
-                counts, [inside, inside & (in_a < radius), inside & (in_b < radius)], strict=False
-            ):
-                count.set(test.select(count.value + 1, count.value))
-        tallies = k.scratch(3 * lanes, I32)
-        for n, count in enumerate(counts):
-            tallies[n * lanes] = count.value
-        row = sums.at(groups[query] * len(pairs))
-        if is_plain:
-            along = _count_along(k, ordered, size, own, radius, firsts[: len(pairs)])
-            for n, count_a in enumerate(along):
-                row[n] = row[n] - digamma[tallies[n].to(I64)] - digamma[count_a]
-        else:
-            with k.loop(0, len(pairs)) as lane:
-                n_z, n_az, n_bz = (tallies[lane + n * lanes].to(I64) for n in range(3))
-                row[lane] = row[lane] + digamma[n_z] - digamma[n_az] - digamma[n_bz]
+
+def _find_neighbours(
+    search: _Search, query: Value, vectors: list[_Estimates], first_reach: Value
+) -> Value:
+    """Widen the search until every estimate has its neighbours. Returns the widest radius."""
+    k = search.k
+    inner, outer = k.variable(k.constant(0, F32)), k.variable(first_reach)
+    search.count.set(0)
+    with k.while_(lambda: outer.value > inner.value):
+        search.gather(query, inner.value, outer.value)
+        for estimates in vectors:
+            with k.when(estimates.reach.value > inner.value):
+                estimates.catch_up()
+        inner.set(outer.value)
+        widest = reduce(Value.at_least, [estimates.reach.value for estimates in vectors])
+        outer.set((outer.value * _WIDENING).at_most(widest))
+    return outer.value
 
 
 def _count_along(

@@ -1,5 +1,7 @@
 """The estimators against exact Gaussian answers, ennemi and a direct count."""
 
+from itertools import combinations
+
 import ennemi
 import numpy as np
 import pytest
@@ -54,7 +56,9 @@ def test_agreement_with_ennemi():
 
 
 @given(
-    st.integers(0, 999), st.integers(20, 300), st.sampled_from([(1, 1, 3), (3, 5, 8), (5, 2, 11)])
+    st.integers(0, 999),
+    st.integers(20, 300),
+    st.sampled_from([(1, 1, 3), (3, 5, 8), (5, 2, 11)]),
 )
 def test_equal_to_a_direct_count(seed, size, shape):
     dimensions, k, count = shape
@@ -77,6 +81,17 @@ def test_equal_to_a_direct_count(seed, size, shape):
     assert estimators.cmi(variables).mean(axis=0)[1, -1] == pytest.approx(
         digamma(k) + term(in_z, joint) - term(az, joint) - term(bz, joint), abs=1e-9
     )
+
+
+def test_many_variables_give_what_each_pair_gives_alone():
+    rng = np.random.default_rng(5)
+    variables = rng.standard_normal((27, 200))
+    estimators = Estimators(variables[:2] + rng.standard_normal((2, 200)), 5)
+    mi, cmi = estimators.mi(variables), estimators.cmi(variables)
+    for pair in map(list, combinations(range(27), 2)):
+        np.testing.assert_allclose(mi[:, pair], estimators.mi(variables[pair]), atol=1e-12)
+        alone = estimators.cmi(variables[pair])[:, 0, 1]
+        np.testing.assert_allclose(cmi[:, *pair], alone, atol=1e-12)
 
 
 def test_stated_errors_match_the_scatter_between_samples():
