@@ -1,13 +1,13 @@
 """Choose the cells that a page analyses: a simulated population, or an uploaded table."""
 
 import time
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote, urlencode
 
 import flask
 from dash import Input, Output, State, callback, clientside_callback, dcc, html
 from dash.exceptions import PreventUpdate
+from msgspec import Struct
 from msgspec.structs import replace
 
 from backend.cells.study import Population, PopulationRequest
@@ -49,8 +49,7 @@ def last_source() -> Source:
     return source if any(run.id == source.job for run in usable) else Source()
 
 
-@dataclass(frozen=True)
-class OpenedSource:
+class OpenedSource(Struct, frozen=True):
     """`follow_up` is the job that the address named, if it was one that builds on the source."""
 
     source: Source

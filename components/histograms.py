@@ -6,10 +6,10 @@ too slowly to follow a drag.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from backend.records import Array
 from components import theme
@@ -20,8 +20,7 @@ _BASE, _HEIGHT = 0.23, 0.54
 _ROW_PIXELS = 96
 
 
-@dataclass(frozen=True)
-class Panel:
+class Panel(Struct, frozen=True):
     """One histogram for each layer, on even bins and a shared vertical scale.
 
     Attributes:

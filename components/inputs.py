@@ -1,10 +1,10 @@
 """Number boxes, menus and dialogs, as every page shows them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from dash import html
+from msgspec import Struct
 
 from backend.tables.typed import is_blank, typed_number, typed_whole_number
 from components import mantine
@@ -20,8 +20,7 @@ def number_input(id: Any, label: Any, value: float | None, **properties: Any) ->
     return mantine.TextInput(id=id, label=label, value=shown, autoComplete="off", **properties)
 
 
-@dataclass(frozen=True)
-class NumberField:
+class NumberField(Struct, frozen=True):
     """A numeric setting: how to show its box, and how to read it.
 
     Attributes:

@@ -1,11 +1,11 @@
 """The job watcher: starts a page's job, shows its progress, and redraws as results arrive."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from dash import ALL, Input, Output, State, callback, clientside_callback, ctx, dcc, html, no_update
 from dash.exceptions import PreventUpdate
+from msgspec import Struct
 
 from backend.errors import InputError
 from components import mantine
@@ -26,8 +26,7 @@ _FIRST_WAIT_S = 0.4  # a job that ends within this is drawn once, whole
 _POLL_WHEN_IDLE = "(tick, busy) => busy.some(Boolean) ? dash_clientside.no_update : tick"
 
 
-@dataclass(frozen=True)
-class Opened(Generic[Request]):
+class Opened(Struct, Generic[Request], frozen=True):
     """What a page opens with. Fill its controls from `request`, if there is one."""
 
     job_id: str | None = None

@@ -1,11 +1,11 @@
 """The cells that a page analyses, loaded once and shared between its callbacks."""
 
 import threading
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
 from dash.exceptions import PreventUpdate
+from msgspec import Struct
 from msgspec.structs import replace
 
 from backend.cells.study import CellChoice, Study
@@ -39,8 +39,7 @@ class Source(Record, frozen=True):
         return to_json(replace(self, cells=0)).decode()
 
 
-@dataclass(frozen=True, eq=False)
-class Cells:
+class Cells(Struct, frozen=True, eq=False, dict=True):
     """A source's dataset, and what is slow to derive from it. Callbacks share one."""
 
     source: Source

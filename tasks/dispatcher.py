@@ -3,8 +3,9 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Protocol
+
+from msgspec import Struct
 
 from backend.records import to_json
 from tasks.execution import Outcome
@@ -17,8 +18,7 @@ SHORT_JOB_S = 5.0
 STOP_GRACE_S = 0.5
 
 
-@dataclass(frozen=True)
-class Assignment:
+class Assignment(Struct, frozen=True):
     job: Job
     index: int
 

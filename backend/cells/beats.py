@@ -1,10 +1,10 @@
 """What is measured in one beat, and why a beat can fail."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
 
 from backend.cells.curves import Curves
 from backend.cells.study import OK
@@ -129,8 +129,7 @@ class Beats:
         return samples[:, np.unique([*points, self._peak[row]])].astype(np.float32)
 
 
-@dataclass(frozen=True)
-class Quantity:
+class Quantity(Struct, frozen=True):
     """`missing` is the reason given when a beat that has an APD lacks this."""
 
     unit: str

@@ -1,10 +1,11 @@
 """The three things that experiments do to cells: pace them, measure a beat, and provoke them."""
 
 import threading
-from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from backend.cells.beats import Beats
 from backend.cells.bundled import recipe_for
@@ -22,8 +23,7 @@ _CVODE_TOLERANCE = 1e-6
 _preparing = threading.Lock()
 
 
-@dataclass(frozen=True)
-class Cells:
+class Cells(Struct, frozen=True):
     """A row for each cell: its state, and the factors of its scaled constants."""
 
     states: Array

@@ -1,13 +1,12 @@
 """The default study of each bundled cell model, after Sarkar and Sobie (2010)."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from backend.cells.beats import CALCIUM, VOLTAGE
 from backend.models.choice import ModelSource
 
 
-@dataclass(frozen=True)
-class Recipe:
+class Recipe(Struct, frozen=True):
     """None takes what is found in the model: its conductances, and the outputs of a plain beat."""
 
     title: str = ""

@@ -1,9 +1,9 @@
 """Carry out each kind of experiment on many cells at once, with whichever solver."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec import Struct
 
 from backend.cells.beats import ACTIVATION_MV, CAPTURE_MV, QUANTITIES, Beats
 from backend.cells.bench import Bench, Cells
@@ -22,8 +22,7 @@ from backend.records import Array
 LONE_BEAT_MS = 1000.0
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Struct, frozen=True):
     """For each cell, `OK` or why it failed, and each quantity.
 
     Attributes:
@@ -32,7 +31,7 @@ class Finding:
     """
 
     reasons: Array
-    values: dict[str, Array] = field(default_factory=dict)
+    values: dict[str, Array] = {}
     beats: Beats | None = None
     end: Cells | None = None
 

@@ -6,11 +6,12 @@ for a million samples. A curve gets steps that follow its slope and its bends.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from backend import limits
 from backend.protocols.timeline import JUMP_MV, SAME_TIME_MS, Piece, Timeline
@@ -19,8 +20,7 @@ from backend.records import Array
 _SHORTEST_STEP_MS = 1e-18  # in place of 0, at a sample that falls on a jump
 
 
-@dataclass(frozen=True)
-class Resolution:
+class Resolution(Struct, frozen=True):
     step_mV: float  # the most that the voltage moves in one step
     growth: float  # how much longer, as a fraction, each step may be than the one before
     first_ms: float  # the time scale resolved just after an edge
@@ -32,8 +32,7 @@ class Resolution:
         )
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(Struct, frozen=True):
     """Steps in playing order, in one run for each piece. Results come at the observed ones."""
 
     holding_mV: float

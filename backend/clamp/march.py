@@ -2,10 +2,11 @@
 
 from collections import ChainMap
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from backend.clamp.blocks import VOLTAGE, Rates, Stage
 from backend.clamp.grid import Grid
@@ -23,8 +24,7 @@ from backend.records import Array
 _STEP, _START, _END = map(graph.symbol, ("(step)", "(start voltage)", "(end voltage)"))
 
 
-@dataclass(frozen=True)
-class Observation:
+class Observation(Struct, frozen=True):
     slot: Value
     voltage: Value
     current: Value
@@ -32,8 +32,7 @@ class Observation:
     sensitivities: list[Value]  # of the current, by the logarithm of each varied constant; or none
 
 
-@dataclass(frozen=True)
-class _Move:
+class _Move(Struct, frozen=True):
     """The graphs of one kind of step."""
 
     states: list[Node]
@@ -171,7 +170,7 @@ def march_arguments(
     """`cells` is (varied, cells); it is padded to whole vectors with copies of the last."""
     padding = np.repeat(cells[:, -1:], -cells.shape[1] % lanes, axis=1)
     variables = channel.structure.model.variables
-    return vars(grid) | {
+    return asdict(grid) | {
         "cells": np.ascontiguousarray(np.hstack([cells, padding]), dtype=float),
         "cell_count": cells.shape[1] + padding.shape[1],
         "fixed": np.array([channel.symbol_values[node] for node in channel.system.fixed], float),

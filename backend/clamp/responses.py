@@ -1,8 +1,7 @@
 """Currents, states and sensitivities of many cells at a grid's observed nodes."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from backend.clamp.grid import Grid
 from backend.clamp.march import March, Observation, march_arguments
@@ -16,8 +15,7 @@ from backend.records import Array
 SCORING_DIGITS = 7  # of exp: far below any score's sampling error, and quicker than all 15
 
 
-@dataclass(frozen=True)
-class Responses:
+class Responses(Struct, frozen=True):
     current: Array  # (nodes, cells)
     states: Array  # (states, nodes, cells), or empty
     sensitivities: Array  # (varied, nodes, cells): by the logarithm of each; or empty

@@ -1,8 +1,8 @@
 """Simulate the reference cell at given times, to a stated accuracy."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from backend.clamp.grid import Grid, Resolution, sampling_grid, solver_times
 from backend.clamp.responses import respond
@@ -15,8 +15,7 @@ TOLERANCE = 2e-4  # of the peak current
 _MOST_REFINEMENTS = 6
 
 
-@dataclass(frozen=True)
-class Simulation:
+class Simulation(Struct, frozen=True):
     sweep: Array
     time_ms: Array  # from each sweep's start
     voltage_mV: Array
@@ -24,7 +23,7 @@ class Simulation:
     states: dict[str, Array]
 
     def columns(self) -> dict[str, Array]:
-        columns = {name: value for name, value in vars(self).items() if name != "states"}
+        columns = {name: value for name, value in asdict(self).items() if name != "states"}
         return columns | {
             f"state_{name}" if name in columns else name: values
             for name, values in self.states.items()

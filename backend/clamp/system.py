@@ -1,8 +1,9 @@
 """A channel's equations: gates and Markov chains, and the current that they pass."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from backend.cache import fingerprint
 from backend.clamp.blocks import VOLTAGE, Block
@@ -12,8 +13,7 @@ from backend.engine.graph import Node
 __all__ = ["VOLTAGE", "Block", "ChannelSystem"]
 
 
-@dataclass(frozen=True)
-class ChannelSystem:
+class ChannelSystem(Struct, frozen=True, dict=True):
     """Graphs in VOLTAGE, the states, and the symbols of the constants.
 
     `varied` constants differ from cell to cell and have sensitivities; `fixed` ones are shared.

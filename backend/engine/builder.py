@@ -4,7 +4,8 @@ import itertools
 import operator
 from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from backend.engine import elementary, graph
 from backend.engine.graph import Node
@@ -33,8 +34,7 @@ _APPROXIMATED: dict[str, Callable[..., Value]] = {
 }
 
 
-@dataclass(frozen=True)
-class Memory:
+class Memory(Struct, frozen=True):
     """A flat array. Indices count elements, and nothing checks them."""
 
     code: Code
@@ -63,8 +63,7 @@ class Memory:
         return f"ptr {self.at(index).name}, align {BITS[self.element] // 8}"
 
 
-@dataclass(frozen=True)
-class Variable:
+class Variable(Struct, frozen=True):
     """A value that changes in a loop or a branch. It lives in a register where it can."""
 
     slot: Value

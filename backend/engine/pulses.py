@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from backend.engine.graph import Node
 from backend.records import Array
 
 
-@dataclass(frozen=True, eq=False)
-class PulsedSystem:
+class PulsedSystem(Struct, frozen=True, eq=False):
     """d(states)/dt = rates(states, inputs, pulse). `watched` are the expressions recorded."""
 
     states: tuple[Node, ...]
@@ -22,8 +22,7 @@ class PulsedSystem:
     watched: tuple[Node, ...]
 
 
-@dataclass(frozen=True)
-class Train:
+class Train(Struct, frozen=True):
     """Periods that each begin with a pulse. An array holds a value for each task.
 
     Attributes:
@@ -50,16 +49,14 @@ class Train:
         return 50_000 + (0 if self.record else 20) * period_ms
 
 
-@dataclass(frozen=True)
-class Tolerance:
+class Tolerance(Struct, frozen=True):
     """A step may err by `relative` · (|state| + floor), with a floor for each state."""
 
     relative: float
     floors: Array
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     """A row for each task. Where the integrator gave up, states and samples are NaN.
 
     Attributes:

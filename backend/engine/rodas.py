@@ -5,8 +5,9 @@ stages are a loop: six copies of a cell's equations would overflow the instructi
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from backend.engine import graph
 from backend.engine.builder import LANES, Builder
@@ -44,8 +45,7 @@ _STAGES = len(_STATE_WEIGHTS)
 _POINT, _CARRIED = _STAGES, _STAGES + 1  # where a stage's inputs wait, after the stages' results
 
 
-@dataclass(frozen=True)
-class RodasStep:
+class RodasStep(Struct, frozen=True):
     end: list[Value]
     stages: list[list[Value]]
 

@@ -2,8 +2,9 @@
 
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TypeAlias
+
+from msgspec import Struct
 
 # Element types, as LLVM spells them.
 F64, F32, I64, I32, BOOL = "double", "float", "i64", "i32", "i1"
@@ -37,8 +38,7 @@ class Code:
         return Value(self, f"splat ({element} {text})" if lanes else text, element, lanes)
 
 
-@dataclass(slots=True, eq=False)
-class Value:
+class Value(Struct, eq=False):
     """A scalar (`lanes` is 0) or a vector. Scalars and numbers spread to meet a vector."""
 
     code: Code

@@ -3,17 +3,15 @@
 Bins are short after an edge and on a slope, where the current moves, and long on a plateau.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from backend.clamp.grid import Grid, Resolution, graded_times, sampling_grid, solver_times
 from backend.protocols.timeline import SAME_TIME_MS, Timeline
 from backend.records import Array
 
 
-@dataclass(frozen=True)
-class Bins:
+class Bins(Struct, frozen=True):
     firsts: Array  # each bin's first sample
     counts: Array
     grid: Grid  # observed at each bin's mean time

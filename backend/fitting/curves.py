@@ -1,8 +1,7 @@
 """A channel's steady states, activation and time constants against voltage."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from backend.clamp.grid import Resolution, graded_times, sampling_grid
 from backend.clamp.responses import respond
@@ -21,8 +20,7 @@ _STEP_MS = 10_000.0
 _SLOWEST_SHOWN = 4  # of a chain's time constants
 
 
-@dataclass(frozen=True)
-class Curves:
+class Curves(Struct, frozen=True):
     """A model's gating at each voltage.
 
     Attributes:

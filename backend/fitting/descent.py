@@ -1,8 +1,8 @@
 """Levenberg–Marquardt on the logarithms of the parameters, with one cell in each vector lane."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from backend.engine.builder import LANES
 from backend.fitting.equations import NormalEquations
@@ -12,8 +12,7 @@ _LONGEST_STEP = 2.0  # in prior SDs, for any one parameter
 _DAMPINGS = np.geomspace(1e-4, 1e3, LANES)  # tried at once, as multiples of the last good one
 
 
-@dataclass(frozen=True)
-class Space:
+class Space(Struct, frozen=True):
     """A point is each ln parameter's distance from its prior's centre, in the prior's SDs."""
 
     centre: Array
@@ -26,8 +25,7 @@ class Space:
         return np.log(cells / self.centre) / self.spread
 
 
-@dataclass(frozen=True)
-class _Local:
+class _Local(Struct, frozen=True):
     """The cost around a point in each lane, with half its curvature and downhill slope."""
 
     points: Array
@@ -36,12 +34,12 @@ class _Local:
     downhill: Array
 
     def where(self, keep: Array, other: "_Local") -> "_Local":
-        for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True):
+        for mine, theirs in zip(astuple(self), astuple(other), strict=True):
             mine[~keep] = theirs[~keep]
         return self
 
     def lane(self, index: int) -> "_Local":
-        return _Local(*(values[[index] * LANES] for values in vars(self).values()))
+        return _Local(*(values[[index] * LANES] for values in astuple(self)))
 
     def steps(self, dampings: Array) -> tuple[Array, Array]:
         """Damped Gauss–Newton steps, and the fall in cost that each promises."""
@@ -55,8 +53,7 @@ class _Local:
         return steps * (_LONGEST_STEP / np.maximum(longest, _LONGEST_STEP)), promised
 
 
-@dataclass(frozen=True)
-class Cost:
+class Cost(Struct, frozen=True):
     """ln(sum of squares + floor) + Σ pull·point²: a posterior in which the noise is unknown."""
 
     equations: NormalEquations

@@ -1,8 +1,7 @@
 """The normal equations of least squares, for a vector of cells in one pass along a protocol."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from backend.clamp.march import March, Observation, march_arguments
 from backend.clamp.system import ChannelSystem
@@ -44,8 +43,7 @@ def normal_equations_kernel(k: Builder, system: ChannelSystem) -> None:
         march.run(first_cell, observe)
 
 
-@dataclass(frozen=True)
-class Sums:
+class Sums(Struct, frozen=True):
     """Over the samples, for each lane. J is the current's derivative by each ln parameter."""
 
     curvature: Array  # JᵀJ: (lanes, varied, varied)

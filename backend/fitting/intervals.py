@@ -6,9 +6,9 @@ of JᵀJ. Each band's power allows for the degrees of freedom that the fit took 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from backend.fitting.bins import Bins
 from backend.records import Array
@@ -19,8 +19,7 @@ _BAND_WIDTH = 0.4  # as a fraction of its lowest frequency
 _Z = 1.959964  # the normal quantile of a 95% interval
 
 
-@dataclass(frozen=True)
-class Uncertainty:
+class Uncertainty(Struct, frozen=True):
     """Of the logarithms of the parameters."""
 
     covariance: Array

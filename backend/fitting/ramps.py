@@ -1,8 +1,7 @@
 """Leak and reversal potential from the ramps of a frame, after Lei et al. 2019."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from backend.clamp.system import VOLTAGE
 from backend.engine import graph
@@ -39,8 +38,7 @@ class Leak(Record, frozen=True):
         return [slope * voltages_mV + offset for slope, offset in scaled.T]
 
 
-@dataclass(frozen=True)
-class Ramps:
+class Ramps(Struct, frozen=True):
     """For each sweep that has such a ramp, the indices of its usable samples."""
 
     leak: list[Array]  # the first ramp, if the channel has been kept shut until its end

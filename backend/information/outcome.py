@@ -1,6 +1,6 @@
 """What both methods hand back, and their rule for cells that cannot be simulated."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from backend.errors import InputError
 from backend.information.scores import Information, TimeCourse
@@ -10,8 +10,7 @@ from backend.records import Array
 _LEAST_USABLE = 0.8
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     information: Information
     time_course: TimeCourse | None
     drawn: int

@@ -1,8 +1,7 @@
 """The method of Jennings et al. (2024): what do the current's few main shapes reveal?"""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from backend.clamp.grid import Grid, Resolution, quadrature_grid
 from backend.clamp.responses import respond
@@ -47,8 +46,7 @@ def current_modes(
         return decompose(currents, cells.shape[1], grid.weights_ms, modes, rng)
 
 
-@dataclass(frozen=True)
-class _Sample:
+class _Sample(Struct, frozen=True):
     """The cells of one decomposition, transformed for the estimators."""
 
     estimators: Estimators

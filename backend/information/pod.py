@@ -1,9 +1,9 @@
 """Proper orthogonal decomposition of currents, not centred, without holding them all."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from backend.records import Array
 
@@ -13,8 +13,7 @@ _MOST_PILOT_VALUES = 30_000_000
 _CACHED_VALUES = 200_000  # currents simulated at a time, so that they stay in the CPU's cache
 
 
-@dataclass(frozen=True)
-class Decomposition:
+class Decomposition(Struct, frozen=True):
     scores: Array  # (modes, cells); NaN for a cell whose current is not finite
     modes: Array  # (modes, nodes), orthonormal under the weights
     variance_explained: Array  # by each mode

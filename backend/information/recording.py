@@ -1,9 +1,9 @@
 """How much each node of a grid counts in the Fisher information of a noisy recording."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from backend.clamp.grid import Grid, Resolution, quadrature_grid
 from backend.errors import InputError
@@ -13,8 +13,7 @@ from backend.protocols.timeline import JUMP_MV, Timeline
 from backend.records import Array
 
 
-@dataclass(frozen=True)
-class Recording:
+class Recording(Struct, frozen=True):
     """Fisher information is Σ of_values·s·sᵀ + Σ of_changes·Δs·Δsᵀ over the observed nodes.
 
     s holds the current's sensitivities, and Δs their change since the node before.

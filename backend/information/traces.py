@@ -1,8 +1,7 @@
 """The traces that are drawn beside a score."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from backend.clamp.grid import Resolution, graded_times, sampling_grid, solver_times
 from backend.clamp.responses import respond

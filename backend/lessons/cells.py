@@ -1,8 +1,7 @@
 """The populations and regressions behind the lessons on Sarkar and Sobie (2010)."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from backend.cells.study import CellChoice, Population, PopulationRequest, Study
 from backend.models.choice import ModelSource

@@ -1,8 +1,7 @@
 """The hERG experiments behind the lessons on Jennings et al. (2024)."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from backend.clamp.simulation import simulate
@@ -74,8 +73,7 @@ def occupancies(traces: Traces) -> dict[str, Array]:
     }
 
 
-@dataclass(frozen=True)
-class Modes:
+class Modes(Struct, frozen=True):
     """The three main shapes of a sample's currents. Arrays have a row for each mode.
 
     Attributes:

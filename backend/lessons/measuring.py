@@ -1,10 +1,11 @@
 """How each output of the published ten Tusscher cell is measured, as something to draw."""
 
-from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TypeAlias
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from backend.cells.beats import Beats
 from backend.cells.bench import Bench, Cells
@@ -23,8 +24,7 @@ _BESIDE_THRESHOLD = 0.01
 _BESIDE_ALTERNANS_MS = 15.0
 
 
-@dataclass(frozen=True)
-class Construction:
+class Construction(Struct, frozen=True):
     """Curves by name, and what is read off them.
 
     Attributes:
@@ -37,7 +37,7 @@ class Construction:
     span: tuple[Point, ...] = ()
     window: tuple[float, float] | None = None
     x_title: str = _TIME
-    value: float = field(default=0.0, kw_only=True)
+    value: float = 0.0
 
 
 def construct(name: str) -> Construction:

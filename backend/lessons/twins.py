@@ -1,8 +1,7 @@
 """Search for two cells with one action potential and different calcium transients."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from backend.cells.beats import Beats
 from backend.cells.bench import Bench
@@ -21,8 +20,7 @@ _DIFFERENCE = 0.05  # in ln factor: well above the integrator's noise
 _STEP_LENGTHS = np.array([0.0, 0.1, 0.25, 0.5, 0.75, 1.0])
 
 
-@dataclass(frozen=True)
-class Twins:
+class Twins(Struct, frozen=True):
     """Arrays have a row for each of the two cells."""
 
     study: Study

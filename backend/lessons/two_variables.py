@@ -1,8 +1,7 @@
 """MI and EEV between one parameter and one noisy output."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from backend.information.criteria import summarise
 from backend.information.estimators import Estimators
@@ -15,8 +14,7 @@ SAMPLES = 10_000
 _SHAPES = {"line": lambda x: x, "parabola": lambda x: (x * x - 1) / np.sqrt(2)}
 
 
-@dataclass(frozen=True)
-class Pair:
+class Pair(Struct, frozen=True):
     parameter: Array
     output: Array
     information: Information

@@ -1,24 +1,23 @@
 """What the bundled channels carry beyond their equations: priors and a usual recording."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from backend.models.choice import Distribution, Uniform
 
 
-@dataclass(frozen=True)
-class Customs:
+class Customs(Struct, frozen=True):
     """The defaults are an upload's. Spreads are SDs of logarithms, around the model's values."""
 
     title: str = ""
     spread: float = 0.5
     exponent_spread: float = 0.25  # for a constant inside an exponential
-    spreads: dict[str, float] = field(default_factory=dict)  # exceptions to those two
-    medians: dict[str, float] = field(default_factory=dict)
+    spreads: dict[str, float] = {}  # exceptions to those two
+    medians: dict[str, float] = {}
     noise_sd: float | None = None
     blank_ms: float | None = None
     # The `paper` method's own prior, if it has one. Such cells start from the file's initial
     # state, and are redrawn until these rates are plausible.
-    paper_prior: dict[str, Distribution] = field(default_factory=dict)
+    paper_prior: dict[str, Distribution] = {}
     paper_rates: tuple[str, ...] = ()
 
 

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from msgspec import Struct
 
 from backend.clamp.system import VOLTAGE, Block, ChannelSystem
 from backend.engine import graph
@@ -18,8 +18,7 @@ from backend.models.model import TIME_MS, Model
 from backend.models.reading import read_model
 
 
-@dataclass(frozen=True)
-class Structure:
+class Structure(Struct, frozen=True):
     """What a model's text settles. Names are short where that is unambiguous."""
 
     model: Model

@@ -1,11 +1,11 @@
 """A channel, ready to simulate: what was found in its model, with the user's changes."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from msgspec import Struct
 
 from backend.clamp.system import VOLTAGE, ChannelSystem
 from backend.engine import graph
@@ -29,8 +29,7 @@ _PLAUSIBLE_RATES = (1.67e-5, 1000.0)
 _RATE_CHECK_MV = np.array([[-120.0], [60.0]])
 
 
-@dataclass(frozen=True)
-class Channel:
+class Channel(Struct, frozen=True, dict=True):
     """`parameters` are scored. The conductance varies and is fitted too, but is not scored."""
 
     name: str

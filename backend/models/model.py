@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import TypeAlias
+
+from msgspec import Struct
 
 from backend.engine import graph
 from backend.engine.graph import Node, Operand
@@ -71,8 +72,7 @@ class Pulse(Record, frozen=True):
     period: float
 
 
-@dataclass(frozen=True)
-class Equations:
+class Equations(Struct, frozen=True):
     values: dict[str, Node]  # of every variable
     derivatives: dict[str, Node]  # of each state, per millisecond
 

@@ -5,7 +5,8 @@ from Lei et al. 2019 (Biophys J 117:2438).
 """
 
 import math
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from backend.errors import unknown_name
 from backend.protocols.protocol import Family, Protocol
@@ -23,8 +24,7 @@ from backend.protocols.segments import (
 HOLDING_MV = -80.0
 
 
-@dataclass(frozen=True)
-class Frame:
+class Frame(Struct, frozen=True):
     """Fixed segments around a design: the opening measures leak, the closing the reversal."""
 
     opening: tuple[Step | Ramp, ...] = ()

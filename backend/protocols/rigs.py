@@ -1,7 +1,8 @@
 """What each rig can play, and how much of that a protocol uses."""
 
 import math
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from backend.errors import unknown_name
 from backend.protocols.formats import nanion_eph
@@ -18,8 +19,7 @@ from backend.protocols.timeline import Timeline, play
 from backend.records import Record
 
 
-@dataclass(frozen=True)
-class Rig:
+class Rig(Struct, frozen=True):
     name: str
     label: str
     segments: int  # in one sweep

@@ -1,11 +1,11 @@
 """The numbers in a protocol that can be swept over a range, one at a time."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from backend import limits
@@ -27,8 +27,7 @@ from backend.protocols.timeline import play
 MOST_VALUES = 101
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(Struct, frozen=True):
     """`apply` gives the protocol, or the part of it that holds the setting, with another value."""
 
     name: str

@@ -5,10 +5,10 @@ The defaults suit hERG. Each option's name ends in its unit; one with no unit is
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from inspect import getdoc, signature
 
 import numpy as np
+from msgspec import Struct
 
 from backend import limits
 from backend.errors import InputError, unknown_name
@@ -166,8 +166,7 @@ def sum_of_sines(
     return _paused(holding_mV, pause_ms, 1, Sines(duration_ms, centre_mV, waves))
 
 
-@dataclass(frozen=True)
-class Template:
+class Template(Struct, frozen=True):
     build: Callable[..., Family]
 
     @property

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
 
 from backend import limits
 from backend.errors import InputError
@@ -34,8 +34,7 @@ _MOST_WAVES = 100
 _MOST_PIECES = 5 * limits.PROTOCOL_SEGMENTS
 
 
-@dataclass(frozen=True, slots=True)
-class Piece:
+class Piece(Struct, frozen=True):
     """A stretch with no jump: straight lines through knots timed from its start, plus waves."""
 
     start_ms: float
@@ -73,8 +72,7 @@ class Piece:
         return np.linspace(0, self.duration_ms, max(count, 8) + 1)
 
 
-@dataclass(frozen=True)
-class Timeline:
+class Timeline(Struct, frozen=True, dict=True):
     """Pieces in playing order. Each covers [start, end); times run on through sweeps and rests."""
 
     holding_mV: float

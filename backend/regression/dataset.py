@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from backend import limits
 from backend.errors import InputError, unknown_name
@@ -28,8 +29,7 @@ class OutputColumn(Record, frozen=True):
     logged: bool = False
 
 
-@dataclass(frozen=True, eq=False)
-class Dataset:
+class Dataset(Struct, frozen=True, eq=False, dict=True):
     """Cells with every value present. No column is constant, and no output repeats another.
 
     Attributes:

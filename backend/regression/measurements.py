@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from backend.errors import InputError
 from backend.records import Array, Record
@@ -26,8 +26,7 @@ class Measurement(Record, frozen=True):
     relative: bool = False
 
 
-@dataclass(frozen=True)
-class Observation:
+class Observation(Struct, frozen=True):
     """Measurements on the regression scales, where a logged output's error is relative."""
 
     columns: list[int]  # of the dataset's outputs

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from backend.cells.study import OK, Study, Trace
@@ -110,8 +110,7 @@ def run_here(request: RefitRequest) -> Refit:
     return conclude(request, parts)
 
 
-@dataclass(frozen=True)
-class _Cell:
+class _Cell(Struct, frozen=True):
     x: Array
     y: Array
     status: str

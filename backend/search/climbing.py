@@ -1,10 +1,10 @@
 """Search the `precision` score: descents from random steps, then from changes to the best."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from msgspec import Struct
 
 from backend import limits
 from backend.records import Array
@@ -18,8 +18,7 @@ MOST_MEGABYTES = 1000  # of a worker's memory
 _SOFT, _SHARP = 20.0, 100.0  # of S4's soft maximum: while exploring, and when judging
 
 
-@dataclass(frozen=True)
-class Effort:
+class Effort(Struct, frozen=True):
     """Sizes that keep a batch short. They depend on the model alone, never on the machine.
 
     Attributes:

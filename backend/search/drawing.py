@@ -1,8 +1,7 @@
 """Take a drawing apart into the segments that a search must keep and the stretches between."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from backend.errors import InputError
@@ -16,8 +15,7 @@ from backend.search.requests import Constraints
 _STEPS_FOR_A_CURVE = 256
 
 
-@dataclass(frozen=True)
-class Stretch:
+class Stretch(Struct, frozen=True):
     """A part that the search may change, as it was drawn: (levels, durations) of steps."""
 
     steps: Array

@@ -1,9 +1,9 @@
 """A goal as a smooth loss, and as the value that the user reads."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from backend.engine import graph
 from backend.engine.graph import Node
@@ -16,8 +16,7 @@ from backend.search.requests import Goal
 CRITERIA = ("s1", "s2", "s3", "s4")
 
 
-@dataclass(frozen=True)
-class Loss:
+class Loss(Struct, frozen=True):
     """A graph in the mean MI of each parameter and the mean CMI. `loss_terms` fill its `terms`."""
 
     mi: list[Node]

@@ -1,11 +1,11 @@
 """The shape of a design: fixed segments, and the stretches of free steps between them."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from backend import limits
 from backend.errors import InputError
@@ -24,8 +24,7 @@ MOST_SEGMENTS = 256  # the descent's work grows with the square of this
 _ROOM = 1.5  # of the shortest step, for the average one: so that durations can still differ
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True, dict=True):
     """`slots` are the segments in playing order, with None for each free step.
 
     Free steps come as an array of two rows, levels and durations. Their `coordinates` are such

@@ -4,10 +4,10 @@ They are fewer than a score's own, which judges every design in the end.
 """
 
 import math
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from msgspec import Struct
 
 from backend.clamp.grid import Resolution, quadrature_grid
 from backend.engine import graph
@@ -34,8 +34,7 @@ _LEAD_IN = (0.15, 0.45, 1.0)  # of the blanked time: a Markov chain cannot cross
 _STAND_IN_MV = 400.0
 
 
-@dataclass(frozen=True)
-class Nodes:
+class Nodes(Struct, frozen=True):
     """Nodes in playing order, in one run for each piece of the protocol.
 
     Attributes:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from msgspec.structs import asdict
 
 from backend.engine.builder import LANES
 from backend.engine.kernels import aligned_empty
@@ -53,7 +54,7 @@ class Objective:
         records = (vectors if with_gradient else 1, node_count + 1, Directions(system).width, LANES)
         self._layout, self._descent = layout, Descent(2 * layout.count)
         self._means, self._offsets = np.zeros((2, scored + 1))
-        self._arguments = vars(nodes) | {
+        self._arguments = asdict(nodes) | {
             "table": nodes.table.copy(),
             "run_levels_mV": nodes.run_levels_mV.copy(),
             "run_count": run_count,

@@ -1,10 +1,10 @@
 """A search's request, checked and made ready."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from backend import limits
@@ -33,8 +33,7 @@ class Scored(Record, frozen=True):
     score: Score
 
 
-@dataclass(frozen=True, eq=False)
-class Problem:
+class Problem(Struct, frozen=True, eq=False):
     request: SearchRequest
     channel: Channel
     layout: Layout

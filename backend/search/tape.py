@@ -8,7 +8,8 @@ level and duration.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from backend.clamp.system import ChannelSystem
 from backend.engine import graph
@@ -59,8 +60,7 @@ class Directions:
         return _Step(states, [of_current for of_current, *_ in rates], carried)
 
 
-@dataclass(frozen=True)
-class _Step:
+class _Step(Struct, frozen=True):
     states: list[Node]
     row: list[Node]
     carried: list[Node]
@@ -70,8 +70,7 @@ class _Step:
         return self.row + self.carried
 
 
-@dataclass(frozen=True)
-class Path:
+class Path(Struct, frozen=True):
     """The design at hand: each run's level, and each node's step and voltages."""
 
     levels: Memory

@@ -3,10 +3,10 @@
 import csv
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import zip_longest
 
 import numpy as np
+from msgspec import Struct
 
 from backend.errors import InputError
 from backend.records import Array
@@ -19,8 +19,7 @@ TEXT = math.inf
 _BLOCK_CHARACTERS = 1 << 18
 
 
-@dataclass(frozen=True)
-class Body:
+class Body(Struct, frozen=True):
     file_name: str
     text: str  # ends with a line break
     layout: Layout

@@ -4,8 +4,9 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
+
+from msgspec import Struct
 
 from backend.errors import InputError
 from backend.tables import cells
@@ -23,8 +24,7 @@ _REMARK = re.compile(r"\s*(?:#(?![A-Z][A-Z/0]+[!?]?(?:\W|$))|```|% )")
 _NO_HEADING = re.compile(r"\s*(?:[-+]?[\d.,]+ ?%|#[A-Z][A-Z/0]+[!?]?)\s*")
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True):
     delimiter: str | None
     headings: tuple[str, ...]  # all empty if the table has none
     start: int  # where in the text the rows begin

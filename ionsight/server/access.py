@@ -4,14 +4,14 @@ import hmac
 import ipaddress
 import os
 import secrets
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 PASSWORD_SETTING = "IONSIGHT_PASSWORD"
 
 
-@dataclass(frozen=True)
-class Access:
+class Access(Struct, frozen=True):
     password: str  # empty: no login
     generated: bool = False
     signing_key: bytes = b""

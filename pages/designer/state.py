@@ -1,9 +1,9 @@
 """What the parts of the Designer share: the editor, and the stores of the user's choices."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from dash import set_props
+from msgspec import Struct
 
 from backend.information.scores import ScoreSettings
 from backend.protocols.protocol import Protocol
@@ -18,8 +18,7 @@ TABS = "designer-tabs"  # its value is the label of the open panel
 NEWS = "designer-news"  # room for an alert above the drawing
 
 
-@dataclass(frozen=True)
-class Visit:
+class Visit(Struct, frozen=True):
     """What the address asks the page to open with. `job` is the id of the run that it names."""
 
     protocol: Protocol

@@ -1,14 +1,14 @@
 """What a lesson is made of. Each lesson's module defines one `LESSON`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 ROUTE = "/lessons"
 
 
-@dataclass(frozen=True)
-class Control:
+class Control(Struct, frozen=True):
     """A setting with a few allowed values, so that a class asks for the same few results.
 
     Attributes:
@@ -43,8 +43,7 @@ def _label(value: object) -> str:
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
-@dataclass(frozen=True, eq=False)
-class Card:
+class Card(Struct, frozen=True, eq=False):
     """The place of one figure or, with no height, of one table.
 
     Attributes:
@@ -58,8 +57,7 @@ class Card:
     least_width: int = 0
 
 
-@dataclass(frozen=True, kw_only=True)
-class Lesson:
+class Lesson(Struct, frozen=True, kw_only=True):
     """A lesson's words and its drawing.
 
     Attributes:

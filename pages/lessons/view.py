@@ -1,8 +1,9 @@
 """How a lesson gets its results and shows them. Everyone who asks alike shares one computation."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from backend.errors import InputError
 from pages.lessons.lesson import Card, Lesson
@@ -21,8 +22,7 @@ class Waiting(Exception):
     """Ends a drawing at the first result that has yet to come."""
 
 
-@dataclass
-class View:
+class View(Struct):
     """What a lesson has drawn so far. It is drawn again from the top when its job has news.
 
     Attributes:
@@ -33,8 +33,8 @@ class View:
     """
 
     is_narrow: bool = False
-    shown: dict[Card, Any] = field(default_factory=dict)
-    heights: dict[Card, int] = field(default_factory=dict)
+    shown: dict[Card, Any] = {}
+    heights: dict[Card, int] = {}
     finding: str = ""
     job: str | None = None
     is_waiting: bool = False

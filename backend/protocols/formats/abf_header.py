@@ -6,8 +6,9 @@ Myokit leaves out each sweep's lead-in, so the few fields needed are read here.
 
 import math
 import struct
-from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from backend.errors import InputError
 
@@ -36,8 +37,7 @@ class UserList(NamedTuple):
     values: str
 
 
-@dataclass(frozen=True)
-class Output:
+class Output(Struct, frozen=True):
     unit: str
     holding: float
     source: int  # 0 if off, 1 for epochs, 2 for an external file
@@ -47,8 +47,7 @@ class Output:
     user_lists: list[UserList]
 
 
-@dataclass(frozen=True)
-class AbfHeader:
+class AbfHeader(Struct, frozen=True):
     mode: int
     sweeps: int
     samples: int  # in one sweep of one channel
@@ -59,8 +58,7 @@ class AbfHeader:
     outputs: list[Output]
 
 
-@dataclass(frozen=True)
-class AbfBytes:
+class AbfBytes(Struct, frozen=True):
     file_name: str
     data: bytes
 

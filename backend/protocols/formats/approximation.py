@@ -3,11 +3,11 @@
 import heapq
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from enum import Enum
 from itertools import groupby, pairwise
 
 import numpy as np
+from msgspec import Struct
 
 from backend.protocols.formats.assembly import Line, tidy
 from backend.protocols.formats.draft import Approximation, Inexact
@@ -36,11 +36,10 @@ class Cause(Enum):
     VOLTAGES = f"voltages must be multiples of {VOLTAGE_STEP_MV} mV"
 
 
-@dataclass
-class Deviation:
+class Deviation(Struct):
     """How far the lines are from the protocol. With no causes, they are the protocol."""
 
-    causes: set[Cause] = field(default_factory=set)
+    causes: set[Cause] = set()
     largest_mV: float = 0.0
     shift_ms: float = 0.0
     _squares: float = 0.0

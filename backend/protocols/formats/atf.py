@@ -2,9 +2,10 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from backend import files, limits
 from backend.errors import InputError
@@ -25,8 +26,7 @@ _HOLDING = re.compile(r"holding (-?\d+(?:\.\d+)?) mV")
 _SWEEP_STARTS = "SweepStartTimesMS"
 
 
-@dataclass(frozen=True)
-class Traces:
+class Traces(Struct, frozen=True):
     records: dict[str, str]  # the header, such as "Comment"
     times_ms: Array  # rising, the same in each sweep
     signals: dict[str, list[Column]]  # a column for each sweep; voltages and currents alike

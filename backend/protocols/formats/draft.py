@@ -1,8 +1,7 @@
 """What a writer returns: a file, with all that it leaves out or changes."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
+from msgspec import Struct
 
 from backend.errors import InputError
 from backend.protocols.protocol import Protocol
@@ -40,10 +39,9 @@ class Inexact(InputError):
         return f"{self.reason} {self.offer.summary}" if self.offer else self.reason
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(Struct, frozen=True):
     data: bytes
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = []
     inexact: Inexact | None = None  # set if `data` holds its offer
 
 

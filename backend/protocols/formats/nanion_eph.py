@@ -1,9 +1,9 @@
 """Nanion SyncroPatch protocol files (.eph)."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from backend import files, limits
 from backend.errors import InputError
@@ -133,8 +133,7 @@ def _segments(table: Table, holding_mV: float) -> tuple[Segment, ...]:
     return tuple(segments)
 
 
-@dataclass(frozen=True)
-class Nearest:
+class Nearest(Struct, frozen=True):
     """How a protocol fits the rig. `protocol` is None if even an approximation is too long."""
 
     protocol: Protocol | None

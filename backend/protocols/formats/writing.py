@@ -4,8 +4,9 @@ import gzip
 import math
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from backend import files
 from backend.errors import InputError, unknown_name
@@ -17,8 +18,7 @@ from backend.protocols.timeline import Timeline, play
 DEFAULT_INTERVAL_MS = 0.1
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(Struct, frozen=True):
     label: str
     suffix: str
     sampled: bool  # such a file is never refused as inexact
@@ -36,8 +36,7 @@ FORMATS = {
 _KEY_OF_SUFFIX = {format.suffix: key for key, format in FORMATS.items()} | {".tsv": "steps"}
 
 
-@dataclass(frozen=True)
-class Export:
+class Export(Struct, frozen=True):
     file_name: str
     data: bytes
     notes: tuple[str, ...]  # sentences that the user should see

@@ -2,17 +2,17 @@
 
 import pkgutil
 from collections.abc import Callable
-from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
+
+from msgspec import Struct
 
 from backend.information.scores import ScoreSettings
 from backend.protocols.protocol import Protocol
 from pages.designer.state import Visit
 
 
-@dataclass(frozen=True)
-class Panel:
+class Panel(Struct, frozen=True):
     """A tab.
 
     Attributes:
