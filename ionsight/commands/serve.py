@@ -1,3 +1,4 @@
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -33,6 +34,7 @@ def serve(
     """Serve the dashboard."""
     settings.prepare_process()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # a container's process 1 ignores it
+    gc.disable()  # imports make no garbage; the server turns it on once it has loaded
     from ionsight.api import server
 
     server.serve(

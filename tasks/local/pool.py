@@ -14,6 +14,8 @@ from tasks.execution import Outcome
 from tasks.local.frames import receive, send
 from tasks.status import WorkerStatus
 
+_NICENESS = 10
+
 
 class LocalWorkers:
     def __init__(self, cores: int | None = None) -> None:
@@ -90,12 +92,16 @@ class _Worker:
 def _spawn() -> subprocess.Popen[bytes]:
     """A fresh interpreter: a fork can deadlock, and multiprocessing reruns the caller's script."""
     path = os.pathsep.join(filter(None, [str(APP_ROOT), os.environ.get("PYTHONPATH")]))
-    return subprocess.Popen(
+    process = subprocess.Popen(
         [sys.executable, "-P", "-m", __package__],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=os.environ | ONE_THREAD | {"PYTHONPATH": path},
     )
+    if hasattr(os, "setpriority"):  # pages come first when the cores are all busy
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + _NICENESS)
+    return process
 
 
 def _bury(process: subprocess.Popen[bytes]) -> int:
