@@ -18,6 +18,10 @@ GROUPS = 50
 # A CMI looks at about n^0.4 neighbours of each point. Past this many points it is averaged
 # over a falling share of them, which keeps time in proportion to n. All still count as neighbours.
 _ALL_POINTS_UP_TO = 10_000
+# Points near each other share neighbours, so their terms rise and fall together, which random
+# groups of them cannot show. Measured between independent samples, that adds about this share to
+# the variance; docs/channel-methods.md gives the range.
+_SHARED_VARIANCE = 0.6
 
 
 class Estimators:
@@ -71,7 +75,7 @@ class Estimators:
         return result
 
     def _mean_terms(self, variables: Array, pairs: Sequence[tuple[int, int]], count: int) -> Array:
-        """Over the first `count` points, scaled so that groups of unequal size average right."""
+        """Over the first `count` points, by group. The groups' mean and scatter are the whole's."""
         width, places = padded(len(variables), COLUMNS), padded(self._size, FAN**3)
         rows = np.zeros((self._size, width), np.float32)
         rows[:, : len(variables)] = variables.take(self._order, axis=1).T
@@ -93,7 +97,8 @@ class Estimators:
             sums=sums,
         )
         means = sums / np.bincount(groups[queries])[:, None]
-        return means + (sums.sum(axis=0) / count - means.mean(axis=0))
+        widening = math.sqrt(1 + _SHARED_VARIANCE * count / self._size)
+        return sums.sum(axis=0) / count + widening * (means - means.mean(axis=0))
 
 
 def _passes(count: int) -> Iterator[tuple[Array, list[tuple[int, int]]]]:

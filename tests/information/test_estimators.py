@@ -94,18 +94,29 @@ def test_many_variables_give_what_each_pair_gives_alone():
         np.testing.assert_allclose(cmi[:, *pair], alone, atol=1e-12)
 
 
-def test_stated_errors_match_the_scatter_between_samples():
+def stated_over_scatter(*names):
     results = []
-    for seed in range(40):
-        parameters, output, _ = linear_gaussian(2000, seed)
+    for seed in range(400):
+        parameters, output, _ = linear_gaussian(1000, seed)
         normal = rank_normal(np.vstack([parameters, output]), np.random.default_rng(0))
         estimators = Estimators(normal[4:], 5)
-        mi, cmi = estimators.mi(normal[:4]), estimators.cmi(normal[:4])
-        results.append(summarise("abcd", np.ones(4), mi, cmi, eta=1))
-    for name in ("mi", "s1", "s2", "s3"):
+        mi, cmi = estimators.mi(normal[:3]), estimators.cmi(normal[:3])
+        results.append(summarise("abc", np.ones(3), mi, cmi, eta=1))
+    for name in names:
         scatter = np.std([getattr(result, name) for result in results], axis=0, ddof=1)
         stated = np.mean([getattr(result, f"{name}_error") for result in results], axis=0)
-        np.testing.assert_allclose(stated, scatter, rtol=0.35, err_msg=name)
+        yield stated / np.where(scatter > 0, scatter, np.nan)
+
+
+def test_stated_errors_match_the_scatter_between_samples():
+    mi, *criteria = stated_over_scatter("mi", "s1", "s2", "s3")
+    np.testing.assert_allclose([*mi, *criteria], 1, atol=0.15)
+
+
+def test_a_cmi_from_few_of_the_points_has_little_shared_variance(monkeypatch):
+    monkeypatch.setattr("backend.information.estimators._ALL_POINTS_UP_TO", 10)
+    (cmi,) = stated_over_scatter("cmi")
+    assert cmi[0, 1] == pytest.approx(1, abs=0.15)
 
 
 def test_ties_and_a_constant_output():

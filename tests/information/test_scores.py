@@ -12,6 +12,7 @@ from backend.information.paper import current_modes, paper_cells, paper_grid
 from backend.information.published import TABLE_3_MI
 from backend.information.recording import plan_recording
 from backend.information.scores import Comparison, Noise, ScoreRequest, ScoreSettings
+from backend.information.scoring import score_protocol
 from backend.information.traces import draw_traces
 from backend.models.channels import BUNDLED, load_channel
 from backend.models.choice import ChannelChoice, LogNormal, ModelSource, Uniform
@@ -81,6 +82,17 @@ def test_precision_errors_match_the_scatter_between_seeds():
     )
     scatter = np.std([score.mi for score in scores], axis=0, ddof=1)
     np.testing.assert_allclose(np.mean([s.mi_error for s in scores], axis=0), scatter, rtol=0.35)
+
+
+def test_paper_errors_match_the_scatter_between_seeds():
+    settings = (ScoreSettings("paper", samples=1000, seed=seed) for seed in range(150))
+    scores = [score_protocol(library_protocol("pr3"), each) for each in settings]
+    for name, tolerance in (("mi", 0.08), ("cmi", 0.15)):
+        values = np.array([getattr(score, name) for score in scores])
+        stated = np.mean([getattr(score, f"{name}_error") for score in scores], axis=0)
+        unclipped = values.mean(axis=0) > 2 * stated
+        scatter = values.std(axis=0, ddof=1)[unclipped].mean()
+        assert stated[unclipped].mean() == pytest.approx(scatter, rel=tolerance), name
 
 
 def test_modes_equal_the_svd_of_evenly_sampled_currents():
