@@ -1,5 +1,8 @@
 """The `ionsight` command. Each module of `ionsight.commands` holds the command of its name."""
 
+import atexit
+import gc
+import os
 import pkgutil
 from importlib import import_module
 from typing import Any
@@ -8,6 +11,7 @@ import click
 
 from backend.errors import InputError
 from ionsight import commands
+from tasks.cores import ONE_THREAD
 
 
 class _Commands(click.Group):
@@ -36,3 +40,5 @@ class _Commands(click.Group):
 @click.version_option(package_name="ionsight")
 def main() -> None:
     """Find the experiment that pins down a cardiac model's parameters."""
+    os.environ.update(ONE_THREAD)  # before NumPy loads, and starts a thread for each core
+    atexit.register(gc.freeze)  # or Python takes 25 ms to collect what is about to vanish

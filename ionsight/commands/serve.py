@@ -32,7 +32,7 @@ def serve(
     open_browser: bool,
 ) -> None:
     """Serve the dashboard."""
-    settings.prepare_process()
+    settings.start_logging()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # a container's process 1 ignores it
     gc.disable()  # imports make no garbage; the server turns it on once it has loaded
     from ionsight.api import server

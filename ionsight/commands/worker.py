@@ -14,7 +14,7 @@ def worker(broker: str | None, workers: int | None, check: bool) -> None:
     """Lend this machine's cores to a server, as a Celery worker."""
     if not broker:
         raise InputError("A worker needs the broker's URL: give --broker or set IONSIGHT_BROKER.")
-    settings.prepare_process()
+    settings.start_logging()
     from tasks.remote.worker import is_working, work
 
     if check:

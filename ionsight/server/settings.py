@@ -1,4 +1,4 @@
-"""Options and process set-up that the server's commands share."""
+"""Options and logging that the server's commands share."""
 
 import logging
 import os
@@ -6,8 +6,6 @@ from pathlib import Path
 
 import click
 from platformdirs import user_data_path
-
-from tasks.cores import ONE_THREAD
 
 data_dir = click.option(
     "--data-dir",
@@ -29,8 +27,6 @@ def data_folder(chosen: str | os.PathLike[str] | None) -> Path:
     return Path(chosen).expanduser() if chosen else user_data_path("ionsight", appauthor=False)
 
 
-def prepare_process() -> None:
-    """Call this before NumPy loads."""
-    os.environ.update(ONE_THREAD)
+def start_logging() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("tasks").setLevel(logging.INFO)
