@@ -201,10 +201,11 @@ class Fitter:
         """Give each start the conductance at which its current is as large as the recording's."""
         if self.channel.conductance:
             coarse, space = self._coarse, self._space
-            own = coarse.sums(space.cells(starts)).curvature[:, -1, -1]
+            g = self.channel.varied.index(self.channel.conductance)
+            own = coarse.sums(space.cells(starts)).curvature[:, g, g]  # ∂I/∂ln G is the current
             with np.errstate(all="ignore"):
                 shifts = 0.5 * np.log(coarse.data**2 @ coarse.bins.counts / own)
-            starts[:, -1] += np.nan_to_num(shifts, posinf=0, neginf=0) / space.spread[-1]
+            starts[:, g] += np.nan_to_num(shifts, posinf=0, neginf=0) / space.spread[g]
         return starts
 
 

@@ -12,9 +12,10 @@ from msgspec.structs import replace
 
 from backend import files
 from backend.errors import InputError
-from backend.fitting.cells import Trace, cell_requests, with_constants
+from backend.fitting.cells import cell_requests, with_constants
 from backend.fitting.curves import Curves, channel_curves
 from backend.fitting.requests import CellFit, CellRequest, Failure, FitRequest, Fits
+from backend.fitting.trace import Trace
 from backend.models.channels import Channel, load_channel
 from backend.models.choice import ChannelChoice, LogNormal
 from backend.models.priors import log_sd

@@ -11,7 +11,7 @@ from backend.records import Array
 from backend.search import moves
 from backend.search.nodes import Nodes, plan_nodes
 from backend.search.objective import Candidate, Objective
-from backend.search.problem import Problem
+from backend.search.problem import Problem, Stream
 from backend.search.tape import Directions
 
 MOST_MEGABYTES = 1000  # of a worker's memory
@@ -43,8 +43,31 @@ class Effort(Struct, frozen=True):
     brief_search: int
 
 
-_FOR_GATES = Effort(16, 12, 4, 150, 32, 1536, 256, 80, None, 52)
-_FOR_CHAINS = Effort(4, 1, 1, 50, 16, 128, 32, 30, 96, 4)  # an evaluation costs 50 times more
+_FOR_GATES = Effort(
+    islands=16,
+    changes=12,
+    starts=4,
+    evaluations=150,
+    cells=32,
+    judging_cells=1536,
+    polishing_cells=256,
+    polishing_evaluations=80,
+    shown_cells=None,
+    brief_search=52,
+)
+# An evaluation costs some fifty times as much.
+_FOR_CHAINS = Effort(
+    islands=4,
+    changes=1,
+    starts=1,
+    evaluations=50,
+    cells=16,
+    judging_cells=128,
+    polishing_cells=32,
+    polishing_evaluations=30,
+    shown_cells=96,
+    brief_search=4,
+)
 
 
 def effort_for(problem: Problem) -> Effort:
@@ -53,13 +76,14 @@ def effort_for(problem: Problem) -> Effort:
 
 @lru_cache(maxsize=16)
 def _shared(problem: Problem) -> tuple[Nodes, Nodes, Array]:
+    """What all of a search's batches use: coarse nodes, fine nodes, and the judge's cells."""
     noise = problem.request.settings.noise
     coarse, fine = (plan_nodes(problem.channel, problem.layout, noise, n) for n in (1.0, 1.5))
     effort, width = effort_for(problem), Directions(problem.channel.system).width
     megabytes = round(fine.table.shape[1] * width * effort.polishing_cells * 8 / 1e6)
     subject = "With this model and these locked segments, the search's record"
     limits.require_at_most(megabytes, MOST_MEGABYTES, subject, "MB")
-    return coarse, fine, problem.cells(effort.judging_cells, problem.random(0))
+    return coarse, fine, problem.cells(effort.judging_cells, problem.random(Stream.JUDGING_CELLS))
 
 
 class Climber:
@@ -78,7 +102,7 @@ class Climber:
             starts[0] = layout.drawn
         objective = self._objective(self._coarse, effort.cells, _SOFT)
         found = [objective.descend(steps, effort.evaluations) for steps in starts]
-        return self._judged(min(found, key=loss_of))
+        return self._judged(min(found, key=_loss))
 
     def climb(self, parent: Candidate, others: Sequence[Candidate], restarts: int) -> Candidate:
         """The parent, if nothing better is found."""
@@ -87,18 +111,18 @@ class Climber:
         objective.calibrate(self._judge, parent.steps)
         best = Candidate(objective.loss(parent.steps), parent.steps)
         if restarts > 1:  # or else a change would be kept for merely suiting these cells
-            best = min(best, objective.descend(best.steps, effort.evaluations // 4), key=loss_of)
+            best = min(best, objective.descend(best.steps, effort.evaluations // 4), key=_loss)
         for _ in range(restarts):
             other = others[int(rng.integers(len(others)))]
             steps = moves.changed(layout, best.steps, other.steps, rng)
-            best = min(best, objective.descend(steps, effort.evaluations, best.loss), key=loss_of)
-        return min(parent, self._judged(best), key=loss_of)
+            best = min(best, objective.descend(steps, effort.evaluations, best.loss), key=_loss)
+        return min(parent, self._judged(best), key=_loss)
 
     def polish(self, parent: Candidate) -> Candidate:
         objective = self._objective(self._fine, self._effort.polishing_cells, _SHARP)
         objective.calibrate(self._judge, parent.steps)
         found = objective.descend(parent.steps, self._effort.polishing_evaluations)
-        return min(parent, self._judged(found), key=loss_of)
+        return min(parent, self._judged(found), key=_loss)
 
     def _objective(self, nodes: Nodes, cells: int, sharpness: float) -> Objective:
         return Objective(self._problem, nodes, self._problem.cells(cells, self._rng), sharpness)
@@ -107,5 +131,5 @@ class Climber:
         return Candidate(self._judge.loss(candidate.steps), candidate.steps)
 
 
-def loss_of(candidate: Candidate) -> float:
+def _loss(candidate: Candidate) -> float:
     return candidate.loss

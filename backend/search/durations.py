@@ -65,7 +65,7 @@ def next_searches(request: CurveRequest, done: Sequence[Design] = ()) -> list[Se
     durations = {min(_rounded_up(fixed_ms + max(ms, least_ms)), whole_ms) for ms in free_ms}
     restarts = effort_for(problem).brief_search if request.restarts is None else request.restarts
     longest = replace(longest, restarts=restarts)
-    pose(longest)
+    pose(longest)  # refuses a bad number of restarts
     return [
         replace(longest, constraints=replace(request.constraints, duration_ms=ms))
         for ms in sorted(durations - {design.score.duration_ms for design in done}, reverse=True)

@@ -12,11 +12,12 @@ from backend.information.scoring import score_protocol
 from backend.records import Array
 from backend.search import moves
 from backend.search.goals import goal_value, loss_of_value
-from backend.search.problem import Problem
+from backend.search.problem import Problem, Stream
 
 POPULATION = 11
 _FIRST_SPREAD = 0.5  # in a layout's coordinates
 _KEPT_STRATEGIES = 16
+_UNINFORMATIVE_LOSS = 20.0  # above the ln of any EEV
 
 # Strategies part of the way through a search, with the losses that each was told.
 _strategies: dict[Problem, tuple[Any, list[list[float]], list[Array]]] = {}
@@ -27,14 +28,16 @@ def paper_loss(problem: Problem, steps: Array, draw: int) -> float:
     """On the cells of one `draw`. A generation shares one, and no two generations do, so that no
     design is kept for suiting one sample."""
     request = problem.request
-    seed = int(problem.random(3, draw).integers(2**62))
+    seed = int(problem.random(Stream.PAPER_CELLS, draw).integers(2**62))
     settings = replace(request.settings, seed=seed, time_points=0)
     score = score_protocol(problem.layout.playable(steps)[0], settings)
-    if request.goal.criterion == "s4":  # "no information" would leave nothing to rank by
-        names = request.goal.parameters or score.parameters
-        lowest = min(score.mi[score.parameters.index(name)] for name in names)
-        return min(loss_of_value(request.goal, goal_value(request.goal, score, 0)), 20 - lowest)
-    return loss_of_value(request.goal, goal_value(request.goal, score, settings.eta))
+    goal = request.goal
+    loss = loss_of_value(goal, goal_value(goal, score, settings.eta))
+    if goal.criterion != "s4":
+        return loss
+    # Designs with "no information" all lose, but among them the lowest MI still gives a rank.
+    lowest = min(score.mi[score.parameters.index(n)] for n in goal.parameters or score.parameters)
+    return min(loss, _UNINFORMATIVE_LOSS - lowest)
 
 
 def next_generation(problem: Problem, losses: Sequence[list[float]]) -> tuple[Array, list[Array]]:
@@ -61,7 +64,7 @@ def _new_strategy(problem: Problem) -> Any:
     warnings.filterwarnings("ignore", "Could not import matplotlib")  # which it only plots with
     import cma
 
-    layout, rng = problem.layout, problem.random(2)
+    layout, rng = problem.layout, problem.random(Stream.STRATEGY)
     start = layout.drawn if problem.request.from_drawing else moves.random_steps(layout, rng)
     options = {
         "popsize": POPULATION,

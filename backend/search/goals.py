@@ -1,6 +1,7 @@
 """A goal as a smooth loss, and as the value that the user reads."""
 
 import math
+from typing import get_args
 
 import numpy as np
 from msgspec import Struct
@@ -11,9 +12,10 @@ from backend.errors import InputError, unknown_name
 from backend.information.scores import Information
 from backend.models.channels import Channel
 from backend.records import Array
-from backend.search.requests import Goal
+from backend.search.requests import Criterion, Goal
 
-CRITERIA = ("s1", "s2", "s3", "s4")
+CRITERIA = get_args(Criterion)
+_LARGEST_LOSS = 700.0  # whose exponential is still a float
 
 
 class Loss(Struct, frozen=True):
@@ -83,13 +85,13 @@ def goal_value(goal: Goal, found: Information, eta: float) -> float | None:
 
 def value_of_loss(goal: Goal, loss: float) -> float:
     if goal.criterion == "s4":
-        return math.exp(min(loss, 700))
+        return math.exp(min(loss, _LARGEST_LOSS))
     return loss if goal.criterion == "s2" else -loss
 
 
 def loss_of_value(goal: Goal, value: float | None) -> float:
     if value is None:
-        return 700.0
+        return _LARGEST_LOSS
     if goal.criterion == "s4":
         return math.log(value)
     return value if goal.criterion == "s2" else -value

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 from msgspec import Struct
 
-from backend.clamp.grid import Resolution, quadrature_grid
+from backend.clamp.grid import Grid, Resolution, quadrature_grid
 from backend.engine import graph
 from backend.engine.builder import LANES
 from backend.engine.derivatives import differentiate
@@ -77,29 +77,13 @@ def plan_nodes(channel: Channel, layout: Layout, noise: Noise, fineness: float =
     resolution = Resolution(8.0, 1.1 if gates else 0.8, first_ms, gates)
     resolution = resolution.finer(fineness * (2 if noise.correlation_ms else 1))
 
-    # Every free step counts as a jump, so that no design can gain by dodging the blanking.
-    stand_ins = _STAND_IN_MV + 10 * (np.arange(layout.count) % 2)
-    levels = np.where(layout.reaches_mV > 0, stand_ins, layout.centres_mV)
-    lengths = np.full(layout.count, layout.free_ms / layout.count)
-    protocol = layout.filled(np.array([levels, lengths]))
-    timeline = play(protocol)
-    grid = quadrature_grid(timeline, resolution, blank_ms)
-    starts = np.cumsum([0, *map(duration_of, protocol.families[0].segments)])[:-1]
-    free_starts = starts[[slot is None for slot in layout.slots]]
-    free_runs = np.searchsorted(timeline.starts_ms, free_starts - SAME_TIME_MS)
-
-    run_starts = np.append(0, grid.run_ends[:-1])
-    from_mV = np.roll(grid.voltages_mV, 1)
-    from_mV[run_starts] = grid.run_start_mV
-    weights = np.where(grid.slots >= 0, np.append(grid.weights_ms, 0.0)[grid.slots], 0.0)
-    steps = np.maximum(grid.steps_ms, SAME_TIME_MS)
-    fixed = _table(step=steps, weight=weights, from_mV=from_mV, to_mV=grid.voltages_mV)
-    runs = np.split(fixed, run_starts[1:], axis=1)
-    long_ms = min(3 * lengths[0], layout.free_ms)
+    grid, free_runs = _grid_with_stand_ins(layout, resolution, blank_ms)
+    runs = _fixed_nodes(grid)
+    # Enough nodes for a step three times as long as the average one.
+    long_ms = min(3 * (layout.free_ms / layout.count), layout.free_ms)
     span = math.log((long_ms + first_ms) / (min(blank_ms, long_ms / 2) + first_ms))
-    free = _free_nodes(round(span / resolution.growth) + 2, gates or not blank_ms)
     for run in free_runs:
-        runs[run] = free
+        runs[run] = _free_nodes(round(span / resolution.growth) + 2, gates or not blank_ms)
     run_ends = np.cumsum([run.shape[1] for run in runs])
     table = np.hstack(runs)
     column = dict(zip(COLUMNS, table, strict=True))
@@ -109,14 +93,16 @@ def plan_nodes(channel: Channel, layout: Layout, noise: Noise, fineness: float =
     earlier[recorded[1:]], later[recorded[:-1]] = recorded[:-1], recorded[1:]
     per_ms = noise.rate_kHz / sd**2
     if noise.correlation_ms:
-        apart = min(1 / noise.rate_kHz / noise.correlation_ms, 700)
-        gap = min((blank_ms + first_ms) / noise.correlation_ms, 700)
-        runs_of = np.searchsorted(run_ends, recorded, "right")
-        opens = np.diff(runs_of, prepend=-1) > 0
+        opens_run = np.diff(np.searchsorted(run_ends, recorded, "right"), prepend=-1) > 0
+        first, others = recorded[opens_run], recorded[~opens_run]
+        # In correlation times: between two samples, and across the blanking that opens a run.
+        apart, gap = (
+            min(ms / noise.correlation_ms, 700) for ms in (1 / noise.rate_kHz, blank_ms + first_ms)
+        )
         per_ms *= math.tanh(apart / 2)
-        column["along_link"][recorded[~opens]] = 0.5 / math.sinh(apart) / noise.rate_kHz / sd**2
-        column["across_gap"][recorded[opens]] = 0.5 / math.sinh(gap) / sd**2
-        for ends in (recorded[opens], earlier[recorded[opens]]):
+        column["along_link"][others] = 0.5 / math.sinh(apart) / noise.rate_kHz / sd**2
+        column["across_gap"][first] = 0.5 / math.sinh(gap) / sd**2
+        for ends in (first, earlier[first]):
             column["at_gap"][ends] += 0.5 * math.tanh(gap / 2) / sd**2
     column["duration"][:] = 1.0
     return Nodes(
@@ -131,6 +117,36 @@ def plan_nodes(channel: Channel, layout: Layout, noise: Noise, fineness: float =
         first_ms=first_ms,
         per_ms=per_ms,
     )
+
+
+def _grid_with_stand_ins(
+    layout: Layout, resolution: Resolution, blank_ms: float
+) -> tuple[Grid, Array]:
+    """A grid that is right for the fixed segments, and the run of each free step in it.
+
+    Free steps get levels far from all others, so that each counts as a jump and no design can
+    gain by dodging the blanking.
+    """
+    stand_ins = _STAND_IN_MV + 10 * (np.arange(layout.count) % 2)
+    levels = np.where(layout.reaches_mV > 0, stand_ins, layout.centres_mV)
+    lengths = np.full(layout.count, layout.free_ms / layout.count)
+    protocol = layout.filled(np.array([levels, lengths]))
+    timeline = play(protocol)
+    starts = np.cumsum([0, *map(duration_of, protocol.families[0].segments)])[:-1]
+    free_starts = starts[[slot is None for slot in layout.slots]]
+    free_runs = np.searchsorted(timeline.starts_ms, free_starts - SAME_TIME_MS)
+    return quadrature_grid(timeline, resolution, blank_ms), free_runs
+
+
+def _fixed_nodes(grid: Grid) -> list[Array]:
+    """A table for each of the grid's runs."""
+    run_starts = np.append(0, grid.run_ends[:-1])
+    from_mV = np.roll(grid.voltages_mV, 1)
+    from_mV[run_starts] = grid.run_start_mV
+    weights = np.where(grid.slots >= 0, np.append(grid.weights_ms, 0.0)[grid.slots], 0.0)
+    steps = np.maximum(grid.steps_ms, SAME_TIME_MS)
+    table = _table(step=steps, weight=weights, from_mV=from_mV, to_mV=grid.voltages_mV)
+    return np.split(table, run_starts[1:], axis=1)
 
 
 def _table(**given: Array) -> Array:

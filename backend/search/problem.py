@@ -1,5 +1,6 @@
 """A search's request, checked and made ready."""
 
+from enum import IntEnum
 from functools import lru_cache
 from statistics import NormalDist
 
@@ -15,14 +16,24 @@ from backend.models.channels import Channel, load_channel
 from backend.models.priors import normal_quantiles, quantiles
 from backend.protocols.protocol import Protocol
 from backend.records import Array, Record, from_json, to_json
+from backend.search.arranging import MOST_SEGMENTS, checked_bounds, lay_out
 from backend.search.goals import chosen_parameters
-from backend.search.layout import MOST_SEGMENTS, Layout, checked_bounds, lay_out
+from backend.search.layout import Layout
 from backend.search.requests import SearchRequest
 
 MOST_SECONDS, MOST_RESTARTS = 3600, 200_000
 MOST_SENSITIVITIES = 2000  # of a Markov model, states times parameters: each is kept at each node
 _PAPER_STEPS = 20  # with no gradient, more steps only slow the search
-_STREAM = 0x5EA2C4  # keeps the search's cells apart from a score's
+_SEARCH = 0x5EA2C4  # keeps the search's cells apart from a score's
+
+
+class Stream(IntEnum):
+    """Each use of chance has random numbers of its own."""
+
+    JUDGING_CELLS = 0
+    BATCH = 1
+    STRATEGY = 2
+    PAPER_CELLS = 3
 
 
 class Scored(Record, frozen=True):
@@ -38,8 +49,8 @@ class Problem(Struct, frozen=True, eq=False):
     channel: Channel
     layout: Layout
 
-    def random(self, *purpose: int) -> np.random.Generator:
-        return np.random.default_rng([self.request.settings.seed, _STREAM, *purpose])
+    def random(self, stream: Stream, *place: int) -> np.random.Generator:
+        return np.random.default_rng([self.request.settings.seed, _SEARCH, stream, *place])
 
     def cells(self, count: int, rng: np.random.Generator) -> Array:
         """Cells in mirrored pairs whose normal scores have exactly the prior's covariance, where

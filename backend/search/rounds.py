@@ -19,7 +19,7 @@ from backend.search.climbing import Climber, effort_for
 from backend.search.evolution import POPULATION, next_generation, paper_loss
 from backend.search.goals import goal_value, value_of_loss
 from backend.search.objective import Candidate
-from backend.search.problem import Problem, Scored, pose
+from backend.search.problem import MOST_RESTARTS, Problem, Scored, Stream, pose
 from backend.search.requests import Design, Milestone, SearchRequest
 
 Task = Literal["start", "climb", "polish", "centre", "trial"]
@@ -64,15 +64,18 @@ def next_batches(request: SearchRequest, parts: Sequence[SearchPart] = ()) -> li
     if parts and parts[-1].task == "polish":
         return []
     rounds = [list(group) for _, group in groupby(parts, lambda part: part.round)]
+    # A timed search may have been granted only a part of its last round.
     begun = rounds.pop() if rounds and len(rounds[-1]) < _size(problem, len(rounds) - 1) else []
     plan = _generation if request.settings.method == "paper" else _climbs
     batches = plan(problem, rounds)[len(begun) :]
-    if request.restarts is not None:
-        batches = _first_restarts(batches, request.restarts - sum(p.restarts for p in parts))
-    elif parts:
-        batches = batches[: _time_for(parts, request.seconds or 0)]
+    # A timed search keeps to the limit on restarts too, or its count could not repeat it.
+    left = (request.restarts or MOST_RESTARTS) - sum(part.restarts for part in parts)
+    batches = _first_restarts(batches, left)
+    if request.seconds and parts:
+        batches = batches[: _time_for(parts, request.seconds)]
     if not batches and (best := _best(parts)):
         return [SearchBatch(request, "polish", len(rounds) + bool(begun), 0, 0, (best.found,))]
+    # From whole rounds alone, so that a batch is the same wherever the budget cut its round.
     leader = _best(parts[: len(parts) - len(begun)])
     to_beat = leader.found.loss if leader else None
     return [replace(batch, request=request, to_beat=to_beat) for batch in batches]
@@ -106,8 +109,11 @@ def _generation(problem: Problem, rounds: list[list[SearchPart]]) -> list[Search
     centre, trials = next_generation(problem, [[p.found.loss for p in r[1:]] for r in rounds])
     request, number = problem.request, len(rounds)
     return [
-        SearchBatch(request, "trial" if n else "centre", number, n, int(not n), (Candidate(0, s),))
-        for n, s in enumerate([centre, *trials])
+        SearchBatch(request, "centre", number, 0, restarts=1, parents=(Candidate(0, centre),)),
+        *(
+            SearchBatch(request, "trial", number, n, restarts=0, parents=(Candidate(0, steps),))
+            for n, steps in enumerate(trials, 1)
+        ),
     ]
 
 
@@ -148,7 +154,7 @@ def run_batch(batch: SearchBatch) -> SearchPart:
             draw = 0 if task == "centre" else batch.round + 1
             found = Candidate(paper_loss(problem, found.steps, draw), found.steps)
     else:
-        climber = Climber(problem, problem.random(1, batch.round, batch.island))
+        climber = Climber(problem, problem.random(Stream.BATCH, batch.round, batch.island))
         ready = time.time()
         if task == "start":
             found = climber.start(batch.restarts, batch.request.from_drawing)
@@ -160,8 +166,17 @@ def run_batch(batch: SearchBatch) -> SearchPart:
     work_seconds = time.time() - ready
     is_shown = task != "trial" and (batch.to_beat is None or found.loss < batch.to_beat)
     scored = problem.scored(found.steps, shown_cells) if is_shown else None
-    where = task, batch.round, batch.island, batch.restarts
-    return SearchPart(*where, found, scored, began, time.time(), work_seconds)
+    return SearchPart(
+        task,
+        batch.round,
+        batch.island,
+        batch.restarts,
+        found,
+        scored,
+        began,
+        time.time(),
+        work_seconds,
+    )
 
 
 def search(request: SearchRequest) -> Design:
@@ -190,12 +205,18 @@ def best_design(request: SearchRequest, so_far: Sequence[SearchPart | None]) -> 
         if part.scored and part.found.loss < lowest:
             lowest = part.found.loss
             history.append(Milestone(restarts, value_of_loss(request.goal, lowest)))
-    protocol, fixed, score = best.scored.protocol, best.scored.fixed, best.scored.score
-    around = frame(request.constraints.frame)
-    locked = fixed[len(around.opening) : len(fixed) - len(around.closing)]
-    value = goal_value(request.goal, score, request.settings.eta)
-    effort = restarts, parts[-1].task == "polish", _busy_seconds(parts)
-    return Design(protocol, score, value, fixed, locked, *effort, tuple(history))
+    fixed, around = best.scored.fixed, frame(request.constraints.frame)
+    return Design(
+        protocol=best.scored.protocol,
+        score=best.scored.score,
+        value=goal_value(request.goal, best.scored.score, request.settings.eta),
+        fixed=fixed,
+        locked=fixed[len(around.opening) : len(fixed) - len(around.closing)],
+        restarts=restarts,
+        is_finished=parts[-1].task == "polish",
+        seconds=_busy_seconds(parts),
+        history=tuple(history),
+    )
 
 
 def fraction_done(request: SearchRequest, so_far: Sequence[SearchPart | None]) -> float:

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pints
 
-from backend.fitting.cells import Trace, cell_requests, fit_cell
+from backend.fitting.cells import cell_requests, fit_cell
 from backend.fitting.example import simulated_recording
 from backend.fitting.recordings import Recording, load_recording
 from backend.fitting.requests import CellFit, CellRequest, Experiment, FitRequest, FitSettings
+from backend.fitting.trace import Trace
 from backend.models.channels import load_channel
 from backend.models.choice import ChannelChoice, ModelSource
 from backend.models.priors import median, random_cells

@@ -3,10 +3,15 @@ import pytest
 from scipy import optimize, signal, stats
 
 from backend.errors import InputError
+from backend.fitting.fitter import Fitter
 from backend.fitting.intervals import _student_quantile
+from backend.models.channels import load_channel
+from backend.models.choice import ChannelChoice
 from backend.models.priors import random_cells
+from backend.protocols.library import library_protocol
 from backend.protocols.protocol import Family, Protocol
 from backend.protocols.segments import Increment, Step
+from backend.protocols.timeline import play
 from tests.fitting.synthetic import sampled
 
 _SODIUM_SWEEP = (
@@ -121,3 +126,12 @@ def test_one_step_determines_no_voltage_dependence(noise_sd):
 def test_too_few_samples_are_refused():
     with pytest.raises(InputError, match="too few to fit 9 parameters"):
         sampled("pr7", 200.0)
+
+
+@pytest.mark.parametrize("vary", [("P1", "P2", "P3", "G"), ("G", "P1", "P2", "P3")])
+def test_every_start_is_scaled_to_the_recording_wherever_the_conductance_is_named(vary):
+    usual, times, _ = sampled("pr7", 1.0)
+    fitter = Fitter(load_channel(ChannelChoice(vary=vary)), play(library_protocol("pr7")), times)
+    found = fitter.fit(1e4 * usual.simulate(usual.channel.reference_cell))
+    assert found.parameters["G"] == pytest.approx(1524, rel=1e-3)
+    assert (found.starts, found.agreeing >= 12) == (16, True)

@@ -9,9 +9,10 @@ import pytest
 
 import ionsight
 from backend.errors import InputError
-from backend.fitting.cells import Trace, cell_requests
+from backend.fitting.cells import cell_requests
 from backend.fitting.recordings import load_recording, read_recording
 from backend.fitting.requests import Experiment, Failure, FitRequest, FitSettings
+from backend.fitting.trace import Trace
 from backend.protocols.library import library_protocol
 from backend.tables import Question
 from tests.fitting.synthetic import STEPS, atf, noisy, sampled, table

@@ -11,7 +11,7 @@ from backend.protocols.rigs import check_rig
 from backend.protocols.segments import Increment, Ramp, Step
 from backend.protocols.timeline import JUMP_MV, play
 from backend.search import moves
-from backend.search.layout import lay_out
+from backend.search.arranging import lay_out
 from backend.search.requests import Constraints
 from ionsight.api.search import optimise
 

@@ -230,3 +230,8 @@ def test_a_design_that_the_format_cannot_hold_is_not_lost(cli, tmp_path):
     done = cli("optimise", *words, "-o", tmp_path / "ramps.mmt")
     assert done.exit_code == 2
     assert play(load_protocol(tmp_path / "ramps.mmt.json")).duration_ms == 6500
+
+
+def test_a_timed_search_ends_at_a_count_that_can_repeat_it(monkeypatch):
+    monkeypatch.setattr("backend.search.rounds.MOST_RESTARTS", 10)
+    assert optimise(500, seconds=600).restarts == 10
