@@ -26,7 +26,7 @@ def to_json(value: Any) -> bytes:
 def from_json(text: bytes | str, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(text, type=kind, dec_hook=_decode_array)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise _refusal(error) from None
 
 

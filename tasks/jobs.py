@@ -5,7 +5,7 @@ import logging
 import secrets
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -193,15 +193,29 @@ class Jobs:
             ) from None
 
     def _parts_of(self, job_id: str, kind: AnyKind) -> Callable[[Any], bytes | None] | None:
-        """A look-up from a batch to its part in the first round of another job."""
+        """A look-up from a batch to its part in another job."""
         status = self._live[job_id].status if job_id in self._live else self._ended.get(job_id)
         if status is None or (status.kind, status.build) != (kind.name, build()):
             return None
         keys = {
-            _digest(to_json(batch)): Keys(job_id).part(status.build, index)
-            for index, batch in enumerate(kind.split(self.request(job_id)))
+            _digest(to_json(batch)): Keys(job_id).part(build(), index)
+            for index, batch in enumerate(self._batches_reached(job_id, kind))
         }
         return lambda batch: self._store.read(keys.get(_digest(to_json(batch)), ""))
+
+    def _batches_reached(self, job_id: str, kind: AnyKind) -> Iterator[Any]:
+        """Each round follows from the stored parts of those before it."""
+        request, parts = self.request(job_id), list[Any]()
+        batches = kind.split(request)
+        while batches:
+            yield from batches
+            if not kind.extend:
+                return
+            for _ in batches:
+                if (part := self._store.read(Keys(job_id).part(build(), len(parts)))) is None:
+                    return
+                parts.append(from_json(part, kind.part_type))
+            batches = kind.extend(request, parts)
 
     def _resume(self, status: JobStatus) -> None:
         try:

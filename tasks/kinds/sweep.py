@@ -8,7 +8,6 @@ from backend.protocols.protocol import Protocol
 from backend.protocols.settings import varied
 from backend.records import Record
 from tasks.kinds import JobKind, score
-from tasks.saved import DESIGNER_ROUTE
 
 
 class SweepRequest(Record, frozen=True):
@@ -21,14 +20,15 @@ class SweepRequest(Record, frozen=True):
 
 
 def _scoring(request: SweepRequest) -> ScoreRequest:
-    return ScoreRequest(varied(request.protocol, request.setting, request.values), request.settings)
+    protocols = varied(request.protocol, request.setting, request.values)
+    return ScoreRequest(protocols, request.settings, with_traces=False)
 
 
 _SCORE: JobKind[Any, Any, Any, Comparison] = score.KIND
 KIND: JobKind[SweepRequest, Any, Any, Comparison] = replace(
     _SCORE,
     name="sweep",
-    route=DESIGNER_ROUTE,
+    route="/designer",
     request_type=SweepRequest,
     title=lambda request: f"{request.protocol.name}: {request.setting}",
     split=lambda request: _SCORE.split(_scoring(request)),

@@ -3,17 +3,22 @@
 import pickle
 import signal
 import socket
+import sqlite3
+from contextlib import closing
 
 import psutil
 import pytest
 import redis
 
 from backend.errors import InputError
+from backend.search.requests import Constraints, SearchRequest
 from tasks import direct
 from tasks.direct import run_job
+from tasks.kinds import kind_named
 from tasks.remote import pool
 from tasks.remote.broker import TASK, Broker
 from tasks.service import opened
+from tasks.store import DATABASE
 from tests.jobs.toys import KIND, Held, Toy, downloaded_result, is_right
 from tests.processes import Redis, Server, Worker, free_port, has_ended, wait_until
 
@@ -64,6 +69,28 @@ def test_a_killed_server_takes_its_workers_along_and_resumes(tmp_path):
             wait_until(lambda: downloaded_result(server.url, job), RESUME_S), held.request
         )
     assert held.starts() == [0, 1, 2, 3, 3, 4, 5]
+
+
+def test_a_search_resumes_after_a_kill_and_finds_the_same_design(tmp_path):
+    server, search = Server(tmp_path, "--workers", 1), kind_named("search")
+    request = SearchRequest(Constraints(4000), restarts=200)
+    with opened(server.data_dir) as jobs:
+        job = jobs.submit(search, request)
+
+    def stored(prefix):
+        with closing(sqlite3.connect(server.data_dir / DATABASE)) as database:
+            query = "SELECT key, value FROM Cache WHERE key LIKE ?"
+            return dict(database.execute(query, [f"{prefix}/%"]))
+
+    with server:
+        wait_until(lambda: len(stored("part")) > 2, interval_s=0.01)  # past the first round
+        server.kill()
+        before = stored("part")
+        assert not stored("result")
+        server.start()
+        design = wait_until(lambda: downloaded_result(server.url, job, kind=search))
+    assert stored("part").items() > before.items()  # a part computed again has other times
+    assert design.protocol == run_job(search, request).protocol
 
 
 def test_a_restarted_server_collects_what_celery_finished_meanwhile(tmp_path, broker, worker):

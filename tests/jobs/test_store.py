@@ -115,6 +115,16 @@ def test_a_job_grows_from_an_earlier_one_and_outlives_it(reopen):
     assert jobs.status(jobs.submit(KIND, Toy(batches=2), based_on=large)).state == "done"
 
 
+def test_a_stopped_job_continues_from_its_last_round(reopen):
+    request, jobs = Toy(batches=3, rounds=3), reopen()
+    stopped = jobs.submit(KIND, request)
+    jobs.workers.run(7)
+    jobs.cancel(stopped)
+    continued = jobs.submit(KIND, request, based_on=stopped)
+    assert jobs.workers.run(2) == [7, 8]
+    assert is_right(jobs.result(continued), request)
+
+
 def test_a_rerun_computes_again_what_was_reached(reopen):
     jobs = reopen()
     again = jobs.rerun(finished(jobs, Toy(seconds=0.001)))
