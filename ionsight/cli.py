@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import pkgutil
+from collections.abc import Iterator, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -14,14 +15,25 @@ from ionsight import commands
 from tasks.cores import ONE_THREAD
 
 
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+class _Commands(Mapping[str, click.Command]):
+    """Imports a command only when it is asked for."""
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        return getattr(import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
+    _NAMES = tuple(module.name for module in pkgutil.iter_modules(commands.__path__))
+
+    def __getitem__(self, name: str) -> click.Command:
+        if name not in self._NAMES:
+            raise KeyError(name)
+        return getattr(import_module(f"{commands.__name__}.{name}"), name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._NAMES)
+
+    def __len__(self) -> int:
+        return len(self._NAMES)
+
+
+class _Group(click.Group):
+    """Bad input exits 2 with its sentence."""
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -36,7 +48,9 @@ class _Commands(click.Group):
         raise click.exceptions.Exit(2)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Group, commands=_Commands(), context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="ionsight")
 def main() -> None:
     """Find the experiment that pins down a cardiac model's parameters."""

@@ -2,8 +2,8 @@ from typing import Any
 
 import click
 
-from ionsight import options
-from ionsight.scoring_options import recording_keywords, recording_options
+from ionsight.options.channels import recording_keywords, recording_options
+from ionsight.printing import print_json, print_notes, print_table, progress_bar
 
 
 @click.command()
@@ -19,20 +19,19 @@ def check(protocols: tuple[str, ...], as_json: bool, answers: dict[str, str], **
     from backend.records import to_plain
     from backend.search.check import verdict
     from ionsight.api import search
-    from ionsight.progress import progress_bar
 
     loaded = [load_protocol(protocol, answers) for protocol in protocols]
     with progress_bar("Fitting") as on_progress:
         checks = search.check(loaded, on_progress=on_progress, **recording_keywords(**given))
-    options.print_notes(checks.notes)
+    print_notes(checks.notes)
     if as_json:
-        options.print_json(
+        print_json(
             [to_plain(found) | {"errors": found.errors.tolist()} for found in checks.protocols]
         )
         return
     for found in checks.protocols:
         columns = found.parameters, found.predicted, found.observed, found.observed_error
-        options.print_table(
+        print_table(
             f"{found.name}: {found.fits} fits",
             ["Parameter", "Predicted (%)", "Scatter (%)", "Ratio"],
             [

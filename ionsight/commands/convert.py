@@ -4,7 +4,8 @@ import click
 
 from backend.errors import InputError
 from ionsight import options
-from ionsight.reading import file_options
+from ionsight.options.files import file_options
+from ionsight.printing import print_notes
 
 
 @click.command()
@@ -49,5 +50,4 @@ def convert(
     except Inexact as refusal:
         remedy = "Add --approximate to accept it." if refusal.offer else "Use .atf, .csv or .json."
         raise InputError(f"{refusal} {remedy}") from None
-    for note in filter(None, (loaded.note, *notes)):
-        click.echo(note, err=True)
+    print_notes(filter(None, (loaded.note, *notes)))

@@ -6,24 +6,19 @@ import click
 
 from backend.errors import InputError
 from ionsight import options
-from ionsight.progress import progress_bar
-from ionsight.reading import file_options
+from ionsight.options.channels import channel_options
+from ionsight.options.files import file_options
+from ionsight.printing import print_json, print_notes, print_table, progress_bar
 
 if TYPE_CHECKING:
     from backend.fitting.requests import Failure
     from backend.fitting.results import Fit
 
-_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
-
 
 @click.command()
 @click.argument("recordings", metavar="RECORDING...", nargs=-1, required=True)
 @click.option("--protocol", help="A library name or a file.  [default: the recording's own]")
-@options.channel_model
-@options.current
-@options.vary
-@options.set_values
-@options.prior
+@channel_options
 @click.option("--ek", type=float, metavar="MV", help="Reversal potential.  [default: the model's]")
 @click.option("--measure-reversal", is_flag=True, help="Measure it on the frame's last ramp.")
 @click.option("--subtract-leak", is_flag=True, help="Measure the leak on the frame's first ramp.")
@@ -35,9 +30,17 @@ _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
     "--predict", metavar="RECORDING", multiple=True, help="A second recording, once for each cell."
 )
 @click.option("--predict-protocol", metavar="PROTOCOL", help="The protocol of --predict.")
-@click.option("-o", "--output", type=_FILE, help="Write a CSV table with a row for each cell.")
-@click.option("--save-model", type=_FILE, help="Write the fitted model as .mmt or .cellml.")
-@click.option("--save-trace", type=_FILE, help="Write the recording, fit and residuals as CSV.")
+@click.option(
+    "-o", "--output", type=options.FILE_TO_WRITE, help="Write a CSV table with a row for each cell."
+)
+@click.option(
+    "--save-model", type=options.FILE_TO_WRITE, help="Write the fitted model as .mmt or .cellml."
+)
+@click.option(
+    "--save-trace",
+    type=options.FILE_TO_WRITE,
+    help="Write the recording, fit and residuals as CSV.",
+)
 @click.option("--as-prior", is_flag=True, help="Print the options that make the fits a prior.")
 @options.seed
 @options.workers
@@ -46,9 +49,6 @@ _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 @file_options
 def fit(
     recordings: tuple[str, ...],
-    vary: str | None,
-    values: tuple[str, ...],
-    prior: tuple[str, ...],
     input_channel: str | None,
     output: Path | None,
     save_model: Path | None,
@@ -71,9 +71,6 @@ def fit(
     with progress_bar("Fitting") as on_progress:
         fits = fitting.fit(
             recordings,
-            vary=options.names(vary),
-            values=options.assignments(values),
-            prior=options.priors(prior),
             answers=answers | ({"input_channel": input_channel} if input_channel else {}),
             on_progress=on_progress,
             **settings,
@@ -92,20 +89,20 @@ def fit(
             one.summary() if isinstance(one, Fit) else {"name": one.name, "error": one.reason}
             for one in fits
         ]
-        options.print_json(documents if len(fits) > 1 else documents[0])
+        print_json(documents if len(fits) > 1 else documents[0])
     elif as_prior:
         _print_prior(fits)
     elif len(fits) == 1:
         _print_one(fits[0])
     else:
         _print_many([one for one in fits if isinstance(one, Fit)])
-    options.print_notes(
+    print_notes(
         note for one in fits for note in (one.notes if isinstance(one, Fit) else [one.reason])
     )
 
 
 def _print_one(fit: "Fit") -> None:
-    options.print_table(
+    print_table(
         fit.name,
         ["Parameter", "Value", "95% interval"],
         [
@@ -140,7 +137,7 @@ def _print_many(fits: Sequence["Fit"]) -> None:
     first = fits[0]
     header = ["Cell", *first.parameters, f"RMSE ({first.unit})"]
     header += ["Prediction's RMSE"] * (first.predicted_rmse is not None)
-    options.print_table("Fits (? is not determined)", header, map(row, fits))
+    print_table("Fits (? is not determined)", header, map(row, fits))
 
 
 def _print_prior(fits: Sequence["Fit | Failure"]) -> None:

@@ -6,8 +6,8 @@ import click
 
 from backend.errors import InputError
 from ionsight import options
-from ionsight.progress import progress_bar
-from ionsight.reading import table_options
+from ionsight.options.files import table_options
+from ionsight.printing import print_json, print_notes, print_table, progress_bar
 
 if TYPE_CHECKING:
     from backend.regression.inverse import Inference, Method
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("table", type=click.Path(path_type=Path))
+@click.argument("table", type=options.FILE_TO_READ)
 @click.option(
     "-m",
     "--measure",
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--measurements",
-    type=click.Path(path_type=Path),
+    type=options.FILE_TO_READ,
     help="A CSV file with the columns output, value and error, or one row of outputs.",
 )
 @click.option("--exact", is_flag=True, help="Take measurements with no error given as exact.")
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 @click.option("--refit", is_flag=True, help="Improve the estimate by simulating the model.")
 @click.option("--model", help="The table's model.  [default: a bundled one, by its parameters]")
 @click.option("--beats", type=int, help="As given to `population`, if it was.")
-@click.option("--parameters", metavar="NAME,...", help="The columns of scale factors.")
+@options.name_list("--parameters", "The columns of scale factors.")
 @table_options
 @options.as_json
 def infer(
@@ -51,7 +51,7 @@ def infer(
     refit: bool,
     model: str | None,
     beats: int | None,
-    parameters: str | None,
+    parameters: tuple[str, ...] | None,
     answers: dict[str, str],
     as_json: bool,
 ) -> None:
@@ -67,7 +67,7 @@ def infer(
     from backend.tables import load_table
     from ionsight.api import regression
 
-    data = table_dataset(cell_table(load_table(table, answers)), options.names(parameters))
+    data = table_dataset(cell_table(load_table(table, answers)), parameters)
     given = table_measurements(load_table(measurements, answers), data) if measurements else ()
     measured = regression.read_measurements([*given, *map(_typed, measure)], data, exact=exact)
     with progress_bar("Refitting") if refit else nullcontext() as on_progress:
@@ -82,12 +82,9 @@ def infer(
             on_progress=on_progress,
         )
     ranking = rank_experiments(data, measured)
-    for sentence in (*data.notes, *result.warnings):
-        click.echo(sentence, err=True)
+    print_notes([*data.notes, *result.warnings])
     if as_json:
-        options.print_json(
-            {"parameters": result.factors, **to_plain(result), "ranking": to_plain(ranking)}
-        )
+        print_json({"parameters": result.factors, **to_plain(result), "ranking": to_plain(ranking)})
     else:
         _print(result, ranking)
 
@@ -103,7 +100,7 @@ def _typed(text: str) -> "Measurement":
 
 
 def _print(result: "Inference", ranking: "Ranking") -> None:
-    options.print_table(
+    print_table(
         f"Scale factors ({result.method})",
         ["Parameter", "Estimate", f"{100 * result.level:g}% interval", "Verdict"],
         [
@@ -111,7 +108,7 @@ def _print(result: "Inference", ranking: "Ranking") -> None:
             for one in result.estimates
         ],
     )
-    options.print_table(
+    print_table(
         "The estimated cell",
         ["Output", "Unit", "Measured", "Error", "Emulated", "Simulated"],
         [
@@ -121,7 +118,7 @@ def _print(result: "Inference", ranking: "Ranking") -> None:
         ],
     )
     if ranking.additions:
-        options.print_table(
+        print_table(
             f"Next experiment ({ranking.measured.explained:.0%} explained so far)",
             ["Experiment", "Explained", "Gain", "Helps most"],
             [

@@ -4,13 +4,13 @@ from typing import Any
 import click
 
 from ionsight import options
-from ionsight.scoring_options import percent
-from ionsight.search_options import (
-    check_output,
+from ionsight.options.channels import eta
+from ionsight.options.search import (
     design_keywords,
     design_options,
     save_design,
 )
+from ionsight.printing import percent, print_json, print_table, progress_bar
 
 
 @click.command()
@@ -34,7 +34,7 @@ from ionsight.search_options import (
     show_default=True,
     help="The score that the criterion belongs to.",
 )
-@click.option("--eta", default=1.0, show_default=True, help="The weight of S2 in S3.")
+@eta
 @click.option("--afresh", is_flag=True, help="Take only the locked segments from --start.")
 @design_options
 def optimise(duration: float, output: Path, as_json: bool, **given: Any) -> None:
@@ -42,11 +42,11 @@ def optimise(duration: float, output: Path, as_json: bool, **given: Any) -> None
 
     The suffix of the output picks its format, as for `convert`. The score is in simulation.
     """
+    from backend.protocols.formats import format_of
     from backend.records import to_plain
     from ionsight.api import search
-    from ionsight.progress import progress_bar
 
-    check_output(output)
+    format_of(output)  # refuses an unknown suffix before the search
     with progress_bar("Searching") as on_progress:
         keywords = design_keywords(**given)
         design = search.optimise(
@@ -54,10 +54,10 @@ def optimise(duration: float, output: Path, as_json: bool, **given: Any) -> None
         )
     save_design(design, output)
     if as_json:
-        options.print_json(to_plain(design))
+        print_json(to_plain(design))
         return
     score, segments = design.score, len(design.protocol.families[0].segments)
-    options.print_table(
+    print_table(
         "In simulation",
         ["Parameter", "MI (nat)", "√EEV"],
         [

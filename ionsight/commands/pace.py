@@ -1,12 +1,11 @@
-"""`ionsight pace`."""
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ionsight import options
-from ionsight.cell_options import cell_options, study_from
+from ionsight.options.cells import cell_options, study_from
+from ionsight.printing import print_json, print_table
 
 if TYPE_CHECKING:
     from backend.cells.pacing import PacedCell
@@ -25,7 +24,7 @@ def pace(
     as_json: bool,
     beats: int | None,
     bcl_ms: float | None,
-    block: tuple[str, ...],
+    block: dict[str, float],
     **settings: Any,
 ) -> None:
     """Pace one cell and write its last beat.
@@ -37,12 +36,12 @@ def pace(
     from backend.cells.requests import under_drug
     from backend.tables import write_csv
 
-    study = under_drug(study_from(model, **settings), options.assignments(block))
+    study = under_drug(study_from(model, **settings), block)
     paced = pacing.pace(study, beats, bcl_ms, dt_ms)
     write_csv(output, paced.columns())
     if as_json:
         fields = ("beats", "bcl_ms", "outputs", "status", "apd_rule", "period", "settled")
-        options.print_json({name: getattr(paced, name) for name in fields})
+        print_json({name: getattr(paced, name) for name in fields})
     else:
         _summarise(paced)
 
@@ -55,7 +54,7 @@ def _summarise(paced: "PacedCell") -> None:
         (name, "none" if value is None else f"{value:.5g}", QUANTITIES[name].unit)
         for name, value in paced.outputs.items()
     ]
-    options.print_table(f"Beat {paced.beats}", ("Output", "Value", "Unit"), rows)
+    print_table(f"Beat {paced.beats}", ("Output", "Value", "Unit"), rows)
     click.echo(f"APD: {paced.apd_rule}.")
     if paced.status in REASONS:
         click.echo(f"{REASONS[paced.status]} ({paced.status}).")

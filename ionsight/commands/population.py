@@ -1,5 +1,3 @@
-"""`ionsight population`."""
-
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -7,11 +5,10 @@ from typing import Any
 import click
 
 from ionsight import options
-from ionsight.cell_options import cell_options, study_from
-from ionsight.progress import progress_bar
-from ionsight.reading import table_options
+from ionsight.options.cells import cell_options, study_from
+from ionsight.options.files import table_options
+from ionsight.printing import progress_bar
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
 _EXPERIMENTS_BYTES = 1_000_000
 
 
@@ -19,11 +16,13 @@ _EXPERIMENTS_BYTES = 1_000_000
 @click.argument("model")
 @click.option("--cells", type=int, help="Cells to draw.  [default: 300]")
 @options.seed
-@click.option("--scales", type=_FILE, help="A table of scale factors, a column a parameter.")
-@click.option("--vary", metavar="NAME,...", help="Parameters.  [default: the conductances]")
+@click.option(
+    "--scales", type=options.FILE_TO_READ, help="A table of scale factors, a column a parameter."
+)
+@options.name_list("--vary", "Parameters.  [default: the conductances]")
 @click.option("--sd", type=float, help="Spread of each ln factor.  [default: the model's]")
-@click.option("--outputs", metavar="NAME,...", help="Only these, and the experiments they need.")
-@click.option("--experiments", type=_FILE, help="A JSON list of experiments.")
+@options.name_list("--outputs", "Only these, and the experiments they need.")
+@click.option("--experiments", type=options.FILE_TO_READ, help="A JSON list of experiments.")
 @options.output
 @options.workers
 @options.broker
@@ -34,16 +33,15 @@ def population(
     cells: int | None,
     seed: int,
     scales: Path | None,
-    vary: str | None,
+    vary: tuple[str, ...] | None,
     sd: float | None,
-    outputs: str | None,
     experiments: Path | None,
     output: Path,
     workers: int | None,
     broker: str | None,
     beats: int | None,
     bcl_ms: float | None,
-    block: tuple[str, ...],
+    block: dict[str, float],
     answers: dict[str, str],
     **settings: Any,
 ) -> None:
@@ -70,17 +68,16 @@ def population(
         listed = from_json(to_text(data), list[Experiment])
         settings["experiments"] = tuple(listed)
     request = population_request(
-        study_from(model, outputs=options.names(outputs), **settings),
+        study_from(model, **settings),
         cells=cells,
         seed=seed,
         scales=load_table(scales, answers) if scales else None,
-        vary=options.names(vary),
+        vary=vary,
         sd=sd,
         beats=beats,
         bcl_ms=bcl_ms,
-        block=options.assignments(block),
+        block=block,
     )
-    output.parent.stat()  # a missing folder should show now, not after the run
     with progress_bar("Simulating") as on_progress:
         result = run_job(KIND, request, workers=workers, broker=broker, on_progress=on_progress)
     write_csv(output, columns(result))

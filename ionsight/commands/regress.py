@@ -4,24 +4,27 @@ from typing import TYPE_CHECKING
 import click
 
 from ionsight import options
-from ionsight.reading import table_options
+from ionsight.options.files import table_options
+from ionsight.printing import print_json, print_notes, print_table
 
 if TYPE_CHECKING:
     from backend.regression.linear import Fit, Regression
 
 
 @click.command()
-@click.argument("table", type=click.Path(path_type=Path))
-@click.option(
-    "--parameters",
-    metavar="NAME,...",
-    help="The columns of scale factors.  [default: those before the first output]",
+@click.argument("table", type=options.FILE_TO_READ)
+@options.name_list(
+    "--parameters", "The columns of scale factors.  [default: those before the first output]"
 )
-@click.option("--outputs", metavar="NAME,...", help="The outputs to use.  [default: all]")
+@options.name_list("--outputs", "The outputs to use.  [default: all]")
 @table_options
 @options.as_json
 def regress(
-    table: Path, parameters: str | None, outputs: str | None, answers: dict[str, str], as_json: bool
+    table: Path,
+    parameters: tuple[str, ...] | None,
+    outputs: tuple[str, ...] | None,
+    answers: dict[str, str],
+    as_json: bool,
 ) -> None:
     """Regress a population's outputs on its parameters, and back."""
     from backend.regression import linear
@@ -29,11 +32,10 @@ def regress(
     from backend.tables import load_table
 
     cells = cell_table(load_table(table, answers))
-    result = linear.regress(table_dataset(cells, options.names(parameters), options.names(outputs)))
-    for note in result.notes:
-        click.echo(note, err=True)
+    result = linear.regress(table_dataset(cells, parameters, outputs))
+    print_notes(result.notes)
     if as_json:
-        options.print_json(_document(result))
+        print_json(_document(result))
     else:
         _print(result)
 
@@ -72,11 +74,9 @@ def _print(result: "Regression") -> None:
         ]
 
     header = ["Held out", "In sample"]
-    options.print_table(
-        f"Forward R², {result.cells:,} cells", ["Output", *header], rows(result.forward)
-    )
+    print_table(f"Forward R², {result.cells:,} cells", ["Output", *header], rows(result.forward))
     subsets = [result.from_kept, result.from_rejected] if result.from_rejected else []
     header += ["Kept, held out", "Rejected, held out"][: len(subsets)]
-    options.print_table("Reverse R²", ["Parameter", *header], rows(result.reverse, *subsets))
+    print_table("Reverse R²", ["Parameter", *header], rows(result.reverse, *subsets))
     click.echo(f"Kept: {', '.join(result.kept)}")
     click.echo(f"Rejected, least useful first: {', '.join(result.rejected) or 'none'}")

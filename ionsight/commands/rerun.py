@@ -3,15 +3,15 @@ from pathlib import Path
 import click
 
 from ionsight import options
-from ionsight.progress import progress_bar
+from ionsight.printing import progress_bar
 
 
 @click.command()
-@click.argument("bundle", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("bundle", type=options.FILE_TO_READ)
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    type=options.FILE_TO_WRITE,
     help="Write the new run as a bundle.",
 )
 @options.workers

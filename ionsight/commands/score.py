@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ionsight import options
-from ionsight.scoring_options import (
+from ionsight.options.channels import (
     disturbance_options,
-    percent,
+    eta,
     recording_keywords,
     recording_options,
 )
+from ionsight.printing import percent, print_json, print_notes, print_table, progress_bar
 
 if TYPE_CHECKING:
     from backend.information.scores import Score
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     show_default=True,
     help="paper: how scores are made normal.",
 )
-@click.option("--eta", default=1.0, show_default=True, help="The weight of S2 in S3.")
+@eta
 @click.option("--time-points", default=0, metavar="N", help="Add the EEV at N times.")
 @disturbance_options
 @recording_options
@@ -49,7 +49,6 @@ def score(protocols: tuple[str, ...], as_json: bool, answers: dict[str, str], **
     from backend.protocols.formats import load_protocol
     from backend.records import to_plain
     from ionsight.api import channels
-    from ionsight.progress import progress_bar
 
     with progress_bar("Scoring") as on_progress:
         scores = channels.score(
@@ -58,12 +57,12 @@ def score(protocols: tuple[str, ...], as_json: bool, answers: dict[str, str], **
             **recording_keywords(**given),
         )
     if as_json:
-        options.print_json(to_plain(scores))
+        print_json(to_plain(scores))
     else:
         for scored in scores:
             _print_parameters(scored)
         _print_criteria(scores)
-    options.print_notes(f"{s.name}: {note}" for s in scores for note in s.notes)
+    print_notes(f"{s.name}: {note}" for s in scores for note in s.notes)
 
 
 def _with_error(value: float | None, error: float | None) -> str:
@@ -71,7 +70,7 @@ def _with_error(value: float | None, error: float | None) -> str:
 
 
 def _print_parameters(s: "Score") -> None:
-    options.print_table(
+    print_table(
         f"{s.name}: {s.duration_ms / 1000:g} s, {s.method}, {s.samples:,} cells",
         ["Parameter", "MI (nat)", "EEV", "√EEV"],
         [
@@ -82,7 +81,7 @@ def _print_parameters(s: "Score") -> None:
         ],
     )
     if course := s.time_course:
-        options.print_table(
+        print_table(
             "√EEV against time",
             ["ms", *s.parameters],
             [
@@ -93,7 +92,7 @@ def _print_parameters(s: "Score") -> None:
 
 
 def _print_criteria(scores: Sequence["Score"]) -> None:
-    options.print_table(
+    print_table(
         "Criteria, best S4 first (↑ higher is better)",
         ["Protocol", "S1 ↑", "S2 ↓", "S3 ↑", "S4 ↓", "Lowest MI ↑"],
         [

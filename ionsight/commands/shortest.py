@@ -5,13 +5,12 @@ import click
 
 from backend.errors import InputError
 from ionsight import options
-from ionsight.scoring_options import percent
-from ionsight.search_options import (
-    check_output,
+from ionsight.options.search import (
     design_keywords,
     design_options,
     save_design,
 )
+from ionsight.printing import percent, print_json, print_table, progress_bar
 
 
 @click.command()
@@ -24,7 +23,7 @@ from ionsight.search_options import (
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    type=options.FILE_TO_WRITE,
     help="File for the shortest protocol.",
 )
 @click.option("--restarts", type=int, help="At each duration.  [default: 52; Markov models 4]")
@@ -33,13 +32,13 @@ def shortest(
     precision: float | None, duration: float, output: Path | None, as_json: bool, **given: Any
 ) -> None:
     """Show precision against duration, and find the shortest protocol that reaches one."""
+    from backend.protocols.formats import format_of
     from backend.records import to_plain
     from backend.search.durations import verdict
     from ionsight.api import search
-    from ionsight.progress import progress_bar
 
     if output:
-        check_output(output)
+        format_of(output)  # refuses an unknown suffix before the search
         if precision is None:
             raise InputError("To write the shortest protocol, give the --precision to reach.")
     target = None if precision is None else precision / 100
@@ -47,10 +46,10 @@ def shortest(
         keywords = design_keywords(**given)
         curve = search.shortest(target, duration, on_progress=on_progress, **keywords)
     if as_json:
-        options.print_json(to_plain(curve))
+        print_json(to_plain(curve))
     else:
         rows = [[f"{d.score.duration_ms / 1000:g}", percent(d.value)] for d in curve.designs]
-        options.print_table("In simulation", ["Duration (s)", "Worst √EEV"], rows)
+        print_table("In simulation", ["Duration (s)", "Worst √EEV"], rows)
     if output and curve.shortest is None:
         raise InputError(verdict(curve))
     click.echo(verdict(curve), err=as_json)

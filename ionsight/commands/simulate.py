@@ -3,13 +3,15 @@ from pathlib import Path
 import click
 
 from ionsight import options
-from ionsight.reading import file_options
+from ionsight.options.channels import channel_model, current
+from ionsight.options.files import file_options
+from ionsight.printing import print_notes
 
 
 @click.command()
 @click.argument("protocol")
-@options.channel_model
-@options.current
+@channel_model
+@current
 @options.set_values
 @click.option("--dt", default=0.1, show_default=True, metavar="MS", help="Sampling interval.")
 @options.output
@@ -18,7 +20,7 @@ def simulate(
     protocol: str,
     model: str,
     current: str | None,
-    values: tuple[str, ...],
+    values: dict[str, float],
     dt: float,
     output: Path,
     answers: dict[str, str],
@@ -35,9 +37,7 @@ def simulate(
     from ionsight.api.channels import channel_choice
 
     timeline = play(load_protocol(protocol, answers))
-    channel = load_channel(
-        channel_choice(model, current=current, values=options.assignments(values))
-    )
+    channel = load_channel(channel_choice(model, current=current, values=values))
     write_csv(output, simulation.simulate(channel, timeline, dt).columns())
     click.echo(f"Wrote {channel.current} in {channel.current_unit} to {output}.", err=True)
-    options.print_notes([*timeline.warnings, *channel.notes])
+    print_notes([*timeline.warnings, *channel.notes])

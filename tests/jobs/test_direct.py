@@ -11,7 +11,7 @@ import pytest
 import ionsight
 from backend.errors import InputError
 from backend.records import Record, to_json
-from ionsight.progress import progress_bar
+from ionsight.printing import progress_bar
 from tasks.bundle import bundle_of
 from tasks.direct import run_job
 from tasks.repeat import difference

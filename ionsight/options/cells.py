@@ -1,7 +1,5 @@
 """The options that `pace` and `population` share: corrections to a model, a drug and a solver."""
 
-from collections.abc import Callable
-from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,15 +9,14 @@ from ionsight import options
 if TYPE_CHECKING:
     from backend.cells.study import CellChoice, Study
 
-_OPTIONS = [
+# The command gets `beats`, `bcl_ms` and `block`, and the keywords of `study_from`.
+cell_options = options.together(
     click.option("--beats", type=int, help="Beats to pace.  [default: the model's]"),
     click.option(
         "--bcl", "bcl_ms", type=float, metavar="MS", help="Cycle length.  [default: 1000]"
     ),
-    click.option(
-        "--block", multiple=True, metavar="NAME=FRACTION", help="Block a current, as in GKr=0.5."
-    ),
-    click.option("--set", "values", multiple=True, metavar="NAME=VALUE", help="Change a constant."),
+    options.assignments("--block", metavar="NAME=FRACTION", help="Block a current, as in GKr=0.5."),
+    options.set_values,
     click.option("--voltage", metavar="NAME", help="The membrane potential, if not found."),
     click.option("--stimulus", metavar="NAME", help="The stimulus current, if not found."),
     click.option("--calcium", metavar="NAME", help="Cytosolic calcium, if not found."),
@@ -36,18 +33,12 @@ _OPTIONS = [
         help="The fast integrator, or CVODE as a second opinion.",
     ),
     click.option("--tolerance", type=float, help="The solver's relative tolerance."),
-]
-
-
-def cell_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The command gets `beats`, `bcl_ms` and `block`, and the keywords of `study_from`."""
-    return reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), command)
+)
 
 
 def study_from(
     model: str,
     *,
-    values: tuple[str, ...],
     solver: Any,
     tolerance: float | None,
     experiments: Any = None,
@@ -57,7 +48,7 @@ def study_from(
     from backend.cells.study import Study
     from ionsight.api.cells import cell
 
-    choice = cell(model, values=options.assignments(values), **corrections)
+    choice = cell(model, **corrections)
     if choice.source.text is not None:
         _show_findings(choice)
     return Study(choice, None, experiments, outputs, solver, tolerance)

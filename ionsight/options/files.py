@@ -2,14 +2,12 @@
 
 import functools
 import shlex
-from collections.abc import Callable
 from typing import Any
 
 import click
 
 from backend.errors import InputError
-
-Command = Callable[..., Any]
+from ionsight.options import Command, Decorator
 
 # A question's key to its option's type and help.
 _OPTIONS: dict[str, tuple[click.ParamType, str]] = {
@@ -32,7 +30,7 @@ def _flag(key: str) -> str:
     return "--" + key.replace("_", "-")
 
 
-def _answering(*keys: str) -> Callable[[Command], Command]:
+def _answering(*keys: str) -> Decorator:
     """Add these options to a command, which gets them all as its `answers` argument."""
 
     def decorate(command: Command) -> Command:

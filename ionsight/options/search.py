@@ -1,4 +1,4 @@
-"""The options that `optimise` and `shortest` share."""
+"""What `optimise` and `shortest` share: their options, and saving a design."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,18 +7,18 @@ import click
 
 from backend.errors import InputError
 from ionsight import options
-from ionsight.scoring_options import (
+from ionsight.options.channels import (
     disturbance_options,
     number,
     recording_keywords,
     recording_options,
-    together,
 )
+from ionsight.printing import print_notes
 
 if TYPE_CHECKING:
     from backend.search.requests import Design
 
-design_options = together(
+design_options = options.together(
     click.option(
         "--frame",
         type=click.Choice(["none", "lei", "lei-short"]),
@@ -36,7 +36,7 @@ design_options = together(
     click.option(
         "--lock", metavar="N,N-M", help="Segments of --start to keep as they are, counted from 1."
     ),
-    click.option("--parameters", metavar="NAME,...", help="The goal counts only these."),
+    options.name_list("--parameters", "The goal counts only these."),
     click.option("--samples", type=int, help="Cells for the final score."),
     disturbance_options,
     recording_options,
@@ -47,7 +47,6 @@ def design_keywords(
     *,
     start: str | None,
     lock: str | None,
-    parameters: str | None,
     answers: dict[str, str],
     **others: Any,
 ) -> dict[str, Any]:
@@ -56,7 +55,6 @@ def design_keywords(
     return recording_keywords(**others) | {
         "start": load_protocol(start, answers) if start else None,
         "locked": _segment_indices(lock),
-        "parameters": options.names(parameters) or (),
     }
 
 
@@ -64,7 +62,7 @@ def _segment_indices(text: str | None) -> list[int]:
     from backend import limits
 
     indices: list[int] = []
-    for span in options.names(text) or ():
+    for span in options.split_list(text or ""):
         first, last = span.split("-")[0], span.split("-", 1)[-1]
         is_span = first.isdecimal() and last.isdecimal()
         if not (is_span and 1 <= int(first) <= int(last) <= limits.PROTOCOL_SEGMENTS):
@@ -73,21 +71,12 @@ def _segment_indices(text: str | None) -> list[int]:
     return indices
 
 
-def check_output(path: Path) -> None:
-    """Refuse a file that cannot be written, before a long search."""
-    from backend.protocols.formats import format_of
-
-    format_of(path)
-    if not path.parent.is_dir():
-        raise InputError(f"The folder '{path.parent}' does not exist.")
-
-
 def save_design(design: "Design", path: Path) -> None:
     """A design that the format cannot hold goes beside it as JSON, so that it is not lost."""
     from backend.protocols.formats import Inexact, save_protocol
 
     try:
-        options.print_notes([*design.score.notes, *save_protocol(design.protocol, path)])
+        print_notes([*design.score.notes, *save_protocol(design.protocol, path)])
     except Inexact as refusal:
         kept = path.with_name(path.name + ".json")
         save_protocol(design.protocol, kept)
