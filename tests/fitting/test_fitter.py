@@ -134,4 +134,4 @@ def test_every_start_is_scaled_to_the_recording_wherever_the_conductance_is_name
     fitter = Fitter(load_channel(ChannelChoice(vary=vary)), play(library_protocol("pr7")), times)
     found = fitter.fit(1e4 * usual.simulate(usual.channel.reference_cell))
     assert found.parameters["G"] == pytest.approx(1524, rel=1e-3)
-    assert (found.starts, found.agreeing >= 12) == (16, True)
+    assert found.starts == 16

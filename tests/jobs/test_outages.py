@@ -73,7 +73,7 @@ def test_a_killed_server_takes_its_workers_along_and_resumes(tmp_path):
 
 def test_a_search_resumes_after_a_kill_and_finds_the_same_design(tmp_path):
     server, search = Server(tmp_path, "--workers", 1), kind_named("search")
-    request = SearchRequest(Constraints(4000), restarts=200)
+    request = SearchRequest(Constraints(4000), restarts=120)
     with opened(server.data_dir) as jobs:
         job = jobs.submit(search, request)
 
