@@ -83,18 +83,31 @@ def quadrature_grid(
         ]
         edges = [start, *inside, duration] if start < duration - SAME_TIME_MS else []
         nodes.append((_level_nodes if piece.is_level else _curve_nodes)(piece, resolution, edges))
-    return _assemble(timeline, nodes)
+    elapsed, weights = map(np.concatenate, zip(*nodes, strict=True))
+    counts = np.array([len(times) for times, _ in nodes])
+    return _assemble(timeline, counts, elapsed, weights >= 0, weights[weights >= 0])
 
 
 def sampling_grid(timeline: Timeline, resolution: Resolution, times_ms: Array) -> Grid:
-    """A grid that is observed at exactly these rising times."""
-    nodes = []
-    for piece, part in zip(timeline.pieces, timeline.split(times_ms), strict=True):
-        wanted = np.clip(times_ms[part] - piece.start_ms, 0, piece.duration_ms)
-        needed = solver_times(piece, resolution)
-        where = np.searchsorted(wanted, needed, "right")
-        nodes.append((np.insert(wanted, where, needed), np.insert(np.ones(len(wanted)), where, -1)))
-    return _assemble(timeline, nodes)
+    """A grid that is observed at exactly these rising times, each with a weight of 1."""
+    parts = timeline.split(times_ms)
+    counts = np.array([part.stop - part.start for part in parts])
+    wanted = times_ms - np.repeat(timeline.starts_ms, counts)
+    wanted.clip(0, np.repeat([piece.duration_ms for piece in timeline.pieces], counts), out=wanted)
+    needed = [solver_times(piece, resolution) for piece in timeline.pieces]
+    places = np.concatenate(
+        [
+            p.start + wanted[p].searchsorted(own, "right")
+            for p, own in zip(parts, needed, strict=True)
+        ]
+    )
+    return _assemble(
+        timeline,
+        counts + [len(own) for own in needed],
+        elapsed_ms=np.insert(wanted, places, np.concatenate(needed)),
+        observed=np.insert(np.ones(len(wanted), bool), places, False),
+        weights_ms=np.broadcast_to(1.0, len(wanted)),
+    )
 
 
 def solver_times(piece: Piece, resolution: Resolution) -> Array:
@@ -189,23 +202,32 @@ def _curve_times(piece: Piece, resolution: Resolution) -> Array:
     return np.unique(np.concatenate([times, corners, outline[-1:]]))
 
 
-def _assemble(timeline: Timeline, nodes: list[_Nodes]) -> Grid:
-    pieces = timeline.pieces
-    counts = [len(times) for times, _ in nodes]
-    run_ends = np.cumsum(counts)
-    elapsed = np.concatenate([times for times, _ in nodes])
-    weights = np.concatenate([weights for _, weights in nodes])
-    steps = np.diff(elapsed, prepend=0.0)
-    steps[run_ends[:-1]] = elapsed[run_ends[:-1]]
-    observed = weights >= 0
+def _assemble(
+    timeline: Timeline, counts: Array, elapsed_ms: Array, observed: Array, weights_ms: Array
+) -> Grid:
+    """`counts` has each piece's nodes, which `elapsed_ms` times from its start. Works in place."""
+    pieces, run_ends = timeline.pieces, np.cumsum(counts, dtype=np.int64)
+    run_starts = run_ends - counts
+    is_level = np.array([piece.is_level for piece in pieces], np.int64)
+    start_mV = np.array([piece.ends_mV[0] for piece in pieces])
+    voltages = np.repeat(start_mV, counts)
+    for curve in np.flatnonzero(is_level == 0).tolist():
+        run = slice(run_starts[curve], run_ends[curve])
+        voltages[run] = pieces[curve].voltage(elapsed_ms[run])
+    steps = np.empty_like(elapsed_ms)
+    np.subtract(elapsed_ms[1:], elapsed_ms[:-1], out=steps[1:])
+    steps[run_starts] = elapsed_ms[run_starts]
+    elapsed_ms += np.repeat(timeline.starts_ms, counts)
+    slots = np.full(len(steps), -1, np.int64)
+    slots[observed] = np.arange(len(weights_ms))
     return Grid(
         holding_mV=timeline.holding_mV,
-        run_ends=run_ends.astype(np.int64),
-        run_is_level=np.array([piece.is_level for piece in pieces], np.int64),
-        run_start_mV=np.array([piece.ends_mV[0] for piece in pieces]),
-        steps_ms=np.maximum(steps, _SHORTEST_STEP_MS),
-        voltages_mV=np.concatenate([p.voltage(n[0]) for p, n in zip(pieces, nodes, strict=True)]),
-        slots=np.where(observed, np.cumsum(observed) - 1, -1).astype(np.int64),
-        times_ms=(elapsed + np.repeat(timeline.starts_ms, counts))[observed],
-        weights_ms=weights[observed],
+        run_ends=run_ends,
+        run_is_level=is_level,
+        run_start_mV=start_mV,
+        steps_ms=np.maximum(steps, _SHORTEST_STEP_MS, out=steps),
+        voltages_mV=voltages,
+        slots=slots,
+        times_ms=elapsed_ms[observed],
+        weights_ms=weights_ms,
     )

@@ -54,7 +54,8 @@ def respond(
     Cells start in steady state at the holding voltage, or else from the model's initial values.
     """
     system, count = channel.system, cells.shape[1]
-    lanes = 1 if count == 1 else LANES
+    # A step is one long chain of dependent operations, so two vectors side by side run faster.
+    lanes = 1 if count == 1 else 2 * LANES if rough else LANES
     arguments = march_arguments(channel, grid, cells, lanes, from_rest)
     first_rate = 1 + states * len(system.states)
     rows = first_rate + sensitivities * len(system.varied)

@@ -1,6 +1,7 @@
 """Each cell's posterior covariance, from the Fisher information of its whole recording."""
 
 import numpy as np
+from msgspec import Struct
 
 from backend.clamp.march import March, Observation, march_arguments
 from backend.clamp.responses import SCORING_DIGITS
@@ -10,10 +11,10 @@ from backend.engine.kernels import kernel
 from backend.engine.values import F64, I64, Value
 from backend.information.recording import Recording
 from backend.models.channels import Channel
-from backend.protocols.timeline import SAME_TIME_MS
 from backend.records import Array
 
 LEAK_TERMS = 2  # a leak is linear in two unknowns: g·V − g·E
+_LEAK_SCALE_MV = 100.0  # keeps the second of them on the scale of the first
 
 
 class FisherMatrix:
@@ -62,29 +63,33 @@ class FisherMatrix:
 
 @kernel
 def covariance_kernel(k: Builder, system: ChannelSystem, leak: bool, correlated: bool) -> None:
+    """Gives the variances after each of `last_slots`, and the covariances after the last."""
     k.digits = SCORING_DIGITS + 2
     march = March(k, system, LANES, sensitivities=True)
     of_values, of_changes = k.array("of_values"), k.array("of_changes")
     last_slots, time_count = k.array("last_slots", I64), k.scalar("time_count")
-    prior_precision, out = k.array("prior_precision"), k.array("out")
+    prior_precision = k.array("prior_precision")
+    variances, covariances = k.array("variances"), k.array("covariances")
     size = len(system.varied) + LEAK_TERMS * leak
     information, before = FisherMatrix(k, size), k.scratch(size * LANES)
     with k.loop(0, march.cell_count, LANES) as first_cell:
         information.clear()
         for n in range(size):
             before[n * LANES] = k.constant(0.0, F64, LANES)
-        reported = k.variable(0)
+        reported, covariance = k.variable(0), covariances.at(first_cell * size**2)
 
         def report_up_to(slot: Value | int) -> None:
             with k.while_(lambda: last_slots[reported.value] <= slot):
-                place = (first_cell * time_count + reported.value * LANES) * size**2
-                information.invert(prior_precision, out.at(place))
+                information.invert(prior_precision, covariance)
+                diagonal = variances.at((first_cell * time_count + reported.value * LANES) * size)
+                with k.loop(0, size * LANES, LANES) as index:
+                    diagonal[index] = covariance.load(index * (size + 1), LANES)
                 reported.set(reported.value + 1)
 
         def observe(seen: Observation) -> None:
             row = list(seen.sensitivities)
             if leak:
-                row += [seen.voltage.spread(LANES), k.constant(100.0, F64, LANES)]
+                row += [seen.voltage.spread(LANES), k.constant(_LEAK_SCALE_MV, F64, LANES)]
             information.add(row, of_values[seen.slot])
             if correlated:
                 changes = [value - before.load(n * LANES, LANES) for n, value in enumerate(row)]
@@ -103,34 +108,36 @@ def prior_precisions(prior_sd: Array, leak: bool, recorded_weight: float) -> Arr
     The leak has no prior to speak of: only enough for a protocol that cannot resolve it.
     `recorded_weight` is the number of samples over the noise's variance.
     """
-    vague = [1e-9 * recorded_weight * 100.0**2] * (LEAK_TERMS * leak)
+    vague = [1e-9 * recorded_weight * _LEAK_SCALE_MV**2] * (LEAK_TERMS * leak)
     return np.append(prior_sd**-2.0, vague)
 
 
-def posterior_covariances(
-    channel: Channel,
-    recording: Recording,
-    cells: Array,
-    prior_sd: Array,
-    leak: bool,
-    times_ms: Array,
-) -> Array:
-    """Of the logarithms of the scored parameters, by each of `times_ms`: (times, cells, P, P)."""
-    grid, scored = recording.grid, len(channel.parameters)
-    precision = prior_precisions(prior_sd, leak, recording.of_values.sum())
-    arguments = march_arguments(channel, grid, cells, LANES, from_rest=True)
+class Posterior(Struct, frozen=True):
+    """Of the logarithms of the scored parameters."""
+
+    variances: Array  # (cells, times, P): by each of the recording's cuts, then at its end
+    covariances: Array  # (cells, P, P): at its end
+
+
+def find_posterior(channel: Channel, recording: Recording, cells: Array) -> Posterior:
+    precision = prior_precisions(channel.prior_sd, recording.leak, recording.of_values.sum())
+    arguments = march_arguments(channel, recording.grid, cells, LANES, from_rest=True)
     size, vectors = len(precision), arguments["cell_count"] // LANES
-    out = np.empty((vectors, len(times_ms), size, size, LANES))
-    last_slots = np.searchsorted(grid.times_ms, times_ms - SAME_TIME_MS / 2) - 1
-    last_slots[-1] = len(grid.times_ms) - 1
-    covariance_kernel(channel.system, leak, bool(recording.of_changes.any()))(
+    times = len(recording.last_slots)
+    variances = np.empty((vectors, times, size, LANES))
+    covariances = np.empty((vectors, size, size, LANES))
+    covariance_kernel(channel.system, recording.leak, bool(recording.of_changes.any()))(
         **arguments,
         of_values=recording.of_values,
         of_changes=recording.of_changes,
-        last_slots=np.append(last_slots, len(grid.times_ms)),
-        time_count=len(times_ms),
+        last_slots=np.append(recording.last_slots, len(recording.of_values)),  # never reached
+        time_count=times,
         prior_precision=precision,
-        out=out,
+        variances=variances,
+        covariances=covariances,
     )
-    by_cell = out[:, :, :scored, :scored].transpose(1, 0, 4, 2, 3)
-    return by_cell.reshape(len(times_ms), -1, scored, scored)[:, : cells.shape[1]]
+    count, scored = cells.shape[1], len(channel.parameters)
+    return Posterior(
+        variances.transpose(0, 3, 1, 2).reshape(-1, times, size)[:count, :, :scored],
+        covariances.transpose(0, 3, 1, 2).reshape(-1, size, size)[:count, :scored, :scored],
+    )

@@ -1,6 +1,7 @@
 """How much each node of a grid counts in the Fisher information of a noisy recording."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -9,7 +10,7 @@ from backend.clamp.grid import Grid, Resolution, quadrature_grid
 from backend.errors import InputError
 from backend.information.scores import Noise
 from backend.models.channels import Channel
-from backend.protocols.timeline import JUMP_MV, Timeline
+from backend.protocols.timeline import JUMP_MV, SAME_TIME_MS, Timeline
 from backend.records import Array
 
 
@@ -22,6 +23,8 @@ class Recording(Struct, frozen=True):
     grid: Grid
     of_values: Array
     of_changes: Array
+    last_slots: Array  # the last observed node before each cut, then the last of all
+    leak: bool
 
 
 def noise_for(channel: Channel, noise: Noise) -> tuple[float, float]:
@@ -37,35 +40,48 @@ def noise_for(channel: Channel, noise: Noise) -> tuple[float, float]:
     return sd, blank_ms
 
 
-def plan_recording(channel: Channel, timeline: Timeline, noise: Noise, cuts_ms: Array) -> Recording:
+def edge_resolution_ms(channel: Channel, blank_ms: float, interval_ms: float) -> float:
+    """The time scale that a grid resolves after a jump, for samples `interval_ms` apart."""
+    return min(channel.blank_ms, max(blank_ms, interval_ms)) / 4
+
+
+def plan_recording(
+    channel: Channel, timeline: Timeline, noise: Noise, cuts_ms: Sequence[float] = ()
+) -> Recording:
     sd, blank_ms = noise_for(channel, noise)
     is_fast = channel.blank_ms < 1
-    first_ms = min(channel.blank_ms, max(blank_ms, 1 / noise.rate_kHz)) / 4
+    first_ms = edge_resolution_ms(channel, blank_ms, 1 / noise.rate_kHz)
     resolution = Resolution(1.5 if is_fast else 2.0, 0.4, first_ms, channel.system.has_only_gates)
     if noise.correlation_ms:  # differences between nodes then stand for slopes
         resolution = resolution.finer(2)
-    grid = quadrature_grid(timeline, resolution, blank_ms, cuts_ms.tolist())
+    grid = quadrature_grid(timeline, resolution, blank_ms, cuts_ms)
     if not len(grid.times_ms):
         raise InputError(
             f"Nothing is left to score once {blank_ms:g} ms are dropped after each jump: "
             "lengthen the steps, or drop less."
         )
-    samples = grid.weights_ms * noise.rate_kHz
-    if not noise.correlation_ms:
-        return Recording(grid, samples / sd**2, np.zeros(len(samples)))
+    if noise.correlation_ms:
+        of_values, of_changes = _correlated_weights(grid, timeline, noise)
+    else:
+        of_values, of_changes = grid.weights_ms * noise.rate_kHz, np.zeros(len(grid.times_ms))
+    last_slots = np.searchsorted(grid.times_ms, np.append(cuts_ms, np.inf) - SAME_TIME_MS / 2) - 1
+    return Recording(grid, of_values / sd**2, of_changes / sd**2, last_slots, noise.leak)
 
-    # For noise with correlation r from one sample to the next, each such link contributes
-    # r/(1 − r²)·Δs² + ½(1 − r)/(1 + r)·(s² at both ends). A gap is one link with a smaller r.
+
+def _correlated_weights(grid: Grid, timeline: Timeline, noise: Noise) -> tuple[Array, Array]:
+    """For noise with correlation r from one sample to the next, each such link contributes
+    r/(1 − r²)·Δs² + ½(1 − r)/(1 + r)·(s² at both ends). A gap is one link with a smaller r.
+    """
     apart = np.maximum(np.diff(grid.times_ms, prepend=-math.inf), 1e-6)
     unrecorded = _unrecorded_before(grid, timeline)
     link_ms = np.where(unrecorded, apart, 1 / noise.rate_kHz)
     with np.errstate(over="ignore"):
-        of_changes = 0.5 / np.sinh(link_ms / noise.correlation_ms)
-    of_changes /= np.where(unrecorded, 1, apart * noise.rate_kHz)
-    at_gaps = 0.5 * np.tanh(link_ms / noise.correlation_ms / 2) * unrecorded
-    of_values = samples * math.tanh(0.5 / noise.rate_kHz / noise.correlation_ms)
-    of_values += at_gaps + np.append(at_gaps[1:], 0.5)
-    return Recording(grid, of_values / sd**2, of_changes / sd**2)
+        links = link_ms / noise.correlation_ms
+        of_changes = 0.5 / np.sinh(links) / np.where(unrecorded, 1, apart * noise.rate_kHz)
+    at_gaps = 0.5 * np.tanh(links / 2) * unrecorded
+    samples = grid.weights_ms * noise.rate_kHz
+    along = samples * math.tanh(0.5 / noise.rate_kHz / noise.correlation_ms)
+    return along + at_gaps + np.append(at_gaps[1:], 0.5), of_changes
 
 
 def _unrecorded_before(grid: Grid, timeline: Timeline) -> Array:

@@ -66,16 +66,16 @@ def check_settings(settings: ScoreSettings) -> Channel:
         raise unknown_name("transform", settings.transform, ("rank", "power"))
     if settings.samples is not None:
         limits.require_at_most(settings.samples, limits.RUN_CELLS, "The request", "samples")
-        _require_whole(
+        limits.require_whole(
             "number of samples",
             settings.samples,
             _FEWEST_SAMPLES[settings.method],
             limits.RUN_CELLS,
         )
-    _require_whole("seed", settings.seed, 0, 2**63 - 1)
-    _require_whole("number of modes", settings.modes, 1, MOST_MODES)
-    _require_whole("number of neighbours, k,", settings.neighbours, 1, MOST_NEIGHBOURS)
-    _require_whole("number of time points", settings.time_points, 0, MOST_TIME_POINTS)
+    limits.require_whole("seed", settings.seed, 0, 2**63 - 1)
+    limits.require_whole("number of modes", settings.modes, 1, MOST_MODES)
+    limits.require_whole("number of neighbours, k,", settings.neighbours, 1, MOST_NEIGHBOURS)
+    limits.require_whole("number of time points", settings.time_points, 0, MOST_TIME_POINTS)
     if not 0 <= settings.eta <= 1e6:
         raise InputError(f"The weight η must be a number from 0 up, not {settings.eta:g}.")
     channel = load_channel(settings.channel)
@@ -83,13 +83,6 @@ def check_settings(settings: ScoreSettings) -> Channel:
     channel.prior(settings.method)
     noise_for(channel, settings.noise)
     return channel
-
-
-def _require_whole(subject: str, value: int, least: int, most: int) -> None:
-    if not isinstance(value, int | np.integer) or not least <= value <= most:
-        raise InputError(
-            f"The {subject} must be a whole number from {least:,} to {most:,}, not {value}."
-        )
 
 
 def _spread_times(timeline: Timeline, count: int) -> Array:

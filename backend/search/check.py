@@ -9,7 +9,7 @@ import numpy as np
 from backend import limits
 from backend.errors import InputError
 from backend.fitting.fitter import Fitter
-from backend.information.fisher import posterior_covariances
+from backend.information.fisher import find_posterior
 from backend.information.recording import noise_for, plan_recording
 from backend.information.scores import Noise, Score, ScoreSettings
 from backend.information.scoring import check_settings, score_protocol
@@ -109,9 +109,8 @@ def run_check(batch: CheckBatch) -> CheckPart:
     channel = load_channel(settings.channel)
     sd, blank_ms = noise_for(channel, settings.noise)
     noise, scored = Noise(sd, settings.noise.rate_kHz, blank_ms), len(channel.parameters)
-    recording = plan_recording(channel, timeline, noise, np.empty(0))
-    prior_sd, at_the_end = channel.prior_sd, np.array([np.inf])
-    predicted = posterior_covariances(channel, recording, batch.cells, prior_sd, False, at_the_end)
+    recording = plan_recording(channel, timeline, noise)
+    variances = find_posterior(channel, recording, batch.cells).variances[:, -1].copy()
 
     sweeps, times = timeline.sample_times(1 / noise.rate_kHz)
     times = timeline.sweep_starts_ms[sweeps] + times
@@ -123,7 +122,6 @@ def run_check(batch: CheckBatch) -> CheckPart:
         for repeat in range(REPEATS):
             found = fitter.fit(clean + rng.normal(0, sd, len(clean)), int(rng.integers(2**31)))
             errors[n, repeat] = np.log(found.values / cell)[:scored]
-    variances = np.diagonal(predicted[0], axis1=1, axis2=2).copy()
     return CheckPart(batch.index, errors, variances, None if batch.first_cell else _on_rival(batch))
 
 

@@ -14,7 +14,7 @@ from backend.engine import graph
 from backend.engine.builder import LANES
 from backend.engine.derivatives import differentiate
 from backend.engine.graph import Node
-from backend.information.recording import noise_for
+from backend.information.recording import edge_resolution_ms, noise_for
 from backend.information.scores import Noise
 from backend.models.channels import Channel
 from backend.protocols.timeline import SAME_TIME_MS, play
@@ -73,7 +73,7 @@ def node_graphs() -> list[Node]:
 def plan_nodes(channel: Channel, layout: Layout, noise: Noise, fineness: float = 1.0) -> Nodes:
     sd, blank_ms = noise_for(channel, noise)
     gates = channel.system.has_only_gates
-    first_ms = min(channel.blank_ms, max(blank_ms, 1 / noise.rate_kHz)) / 4
+    first_ms = edge_resolution_ms(channel, blank_ms, 1 / noise.rate_kHz)
     resolution = Resolution(8.0, 1.1 if gates else 0.8, first_ms, gates)
     resolution = resolution.finer(fineness * (2 if noise.correlation_ms else 1))
 

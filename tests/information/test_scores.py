@@ -7,7 +7,7 @@ from msgspec.structs import replace
 import ionsight
 from backend.clamp.responses import respond
 from backend.clamp.simulation import accurate_grid
-from backend.information.fisher import posterior_covariances
+from backend.information.fisher import find_posterior
 from backend.information.paper import current_modes, paper_cells, paper_grid
 from backend.information.published import TABLE_3_MI
 from backend.information.recording import plan_recording
@@ -135,10 +135,8 @@ def test_covariance_equals_that_from_every_sample(name, noise):
     fisher = rows @ rows.T / (noise.sd or channel.noise_sd) ** 2
     exact = np.linalg.inv(fisher + np.diag(np.append(prior_sd**-2, [0, 0] * noise.leak)))
 
-    recording = plan_recording(channel, timeline, noise, np.array([]))
-    found = posterior_covariances(
-        channel, recording, channel.reference_cell, prior_sd, noise.leak, np.array([np.inf])
-    )[0, 0]
+    recording = plan_recording(channel, timeline, noise)
+    found = find_posterior(channel, recording, channel.reference_cell).covariances[0]
     np.testing.assert_allclose(
         np.diag(found) ** 0.5, np.diag(exact)[: len(found)] ** 0.5, rtol=0.03
     )
