@@ -7,7 +7,7 @@ import shutil
 import stat
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -79,6 +79,16 @@ def writing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 def write_bytes(path: str | os.PathLike[str], data: bytes) -> None:
     with writing(path) as file:
         file.write(data)
+
+
+def write_blocks(path: str | os.PathLike[str], blocks: Iterable[bytes]) -> None:
+    """Write them as they come, gzipped if the name ends in ".gz"."""
+    with writing(path) as file:
+        if Path(path).suffix.lower() == ".gz":
+            with gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
+                packed.writelines(blocks)
+        else:
+            file.writelines(blocks)
 
 
 def _require_size(size: int, name: str) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from msgspec import Struct
@@ -116,15 +117,23 @@ class Timeline(Struct, frozen=True, dict=True):
 
     def split(self, times_ms: Array) -> list[slice]:
         """For each piece, the part of the rising `times_ms` that falls in it."""
-        edges = np.searchsorted(times_ms, self.starts_ms[1:] - SAME_TIME_MS).tolist()
-        return list(map(slice, [0, *edges], [*edges, len(times_ms)]))
+        return [slice(*ends) for ends in pairwise(self._edges(times_ms).tolist())]
+
+    def _edges(self, times_ms: Array) -> Array:
+        inner = np.searchsorted(times_ms, self.starts_ms[1:] - SAME_TIME_MS)
+        return np.concatenate([[0], inner, [len(times_ms)]])
 
     def voltage(self, times_ms: Array) -> Array:
         """The voltage at rising times. At a jump it is the new level."""
-        parts = zip(self.pieces, self.split(times_ms), strict=True)
-        return np.concatenate(
-            [piece.voltage(times_ms[part] - piece.start_ms) for piece, part in parts]
-        )
+        voltages = np.empty(len(times_ms))
+        edges = self._edges(times_ms)
+        for index in np.flatnonzero(np.diff(edges)).tolist():
+            piece, part = self.pieces[index], slice(edges[index], edges[index + 1])
+            if piece.is_level:
+                voltages[part] = piece.knots_mV[0]
+            else:
+                voltages[part] = piece.voltage(times_ms[part] - piece.start_ms)
+        return voltages
 
     def outline(self) -> tuple[Array, Array]:
         """Times and voltages of a line that draws the protocol, with upright jumps."""
@@ -134,16 +143,24 @@ class Timeline(Struct, frozen=True, dict=True):
             np.concatenate([piece.voltage(elapsed) for piece, elapsed in drawn]),
         )
 
-    def sample_times(self, interval_ms: float) -> tuple[Array, Array]:
-        """Each sample's sweep, and its time from that sweep's start."""
+    def sample_counts(self, interval_ms: float) -> Array:
+        """How many samples each sweep has. Raises InputError past the limit."""
         if not 0 < interval_ms < math.inf:
             raise InputError(f"The sampling interval must be above 0 ms, not {interval_ms:g}.")
         counts = np.maximum(np.ceil((self.sweep_durations_ms - SAME_TIME_MS) / interval_ms), 1)
         subject = f"Sampled every {interval_ms:g} ms, the protocol"
         limits.require_at_most(counts.sum(), limits.PROTOCOL_SAMPLES, subject, "samples")
-        sweeps = np.repeat(np.arange(len(counts)), counts.astype(int))
-        index = np.arange(len(sweeps)) - (np.cumsum(counts) - counts)[sweeps]
-        return sweeps, np.round(index * interval_ms, 9)
+        return counts.astype(int)
+
+    def sample_times(self, interval_ms: float, rows: slice = slice(None)) -> tuple[Array, Array]:
+        """Each sample's sweep, and its time from that sweep's start; or those of `rows` alone."""
+        firsts = np.append(0, np.cumsum(self.sample_counts(interval_ms)))
+        first, end, _ = rows.indices(firsts[-1])
+        counts = np.diff(firsts.clip(first, end))
+        times_ms = np.arange(first, end, dtype=float)
+        times_ms -= np.repeat(firsts[:-1], counts)
+        times_ms *= interval_ms
+        return np.repeat(np.arange(len(counts)), counts), np.round(times_ms, 9, out=times_ms)
 
 
 def play(protocol: Protocol) -> Timeline:
@@ -239,7 +256,7 @@ def _sampled_knots(segment: Samples) -> Iterator[tuple[Array, Array]]:
 def check_voltages(voltages_mV: Array) -> None:
     if not np.isfinite(voltages_mV).all():
         raise InputError("The protocol has a voltage that is not a number.")
-    extreme = voltages_mV[np.abs(voltages_mV).argmax()]
+    extreme = max(voltages_mV.min(), voltages_mV.max(), key=abs)
     if abs(extreme) > limits.VOLTAGE_MV:
         raise InputError(
             f"The protocol reaches {extreme:.6g} mV; the limit is ±{limits.VOLTAGE_MV} mV."

@@ -15,6 +15,7 @@ def _pattern(mark: str, groupers: str) -> re.Pattern[str]:
     return re.compile(rf"[-+]?(?:{digits})(?:[eE][-+]?\d+)?")
 
 
+_PLAINEST = re.compile(r"-?\d+(?:[.,]\d+)?")  # a short cut, for the thousands of cells in a head
 _CONVENTIONS = {
     "point": (_pattern(".", ", '"), str.maketrans("", "", ", '")),
     "comma": (_pattern(",", ". '"), str.maketrans(",", ".", ". '")),
@@ -33,12 +34,14 @@ def number(cell: str, decimal: str) -> float | None:
     """The cell's value: NaN if it is empty, None if it is text."""
     if is_missing(cell):
         return math.nan
-    cell = cell.strip().translate(_PLAIN)
+    cell = cell.strip() if cell.isascii() else cell.strip().translate(_PLAIN)
     pattern, to_python = _CONVENTIONS[decimal]
     return float(cell.translate(to_python)) if pattern.fullmatch(cell) else None
 
 
 def is_number(cell: str) -> bool:
+    if _PLAINEST.fullmatch(cell):
+        return True
     return not is_missing(cell) and any(number(cell, mark) is not None for mark in _CONVENTIONS)
 
 

@@ -8,6 +8,7 @@ from itertools import islice
 
 from msgspec import Struct
 
+from backend import files
 from backend.errors import InputError
 from backend.tables import cells
 from backend.tables.headings import known_unit, name_and_unit
@@ -27,7 +28,7 @@ _NO_HEADING = re.compile(r"\s*(?:[-+]?[\d.,]+ ?%|#[A-Z][A-Z/0]+[!?]?)\s*")
 class Layout(Struct, frozen=True):
     delimiter: str | None
     headings: tuple[str, ...]  # all empty if the table has none
-    start: int  # where in the text the rows begin
+    start: int  # the byte at which the rows begin
     decimal: str
 
 
@@ -50,9 +51,10 @@ def is_remark(row: list[str]) -> bool:
     return _REMARK.match(row[0] + " ") is not None
 
 
-def find_layout(file_name: str, text: str, answers: Answers) -> Layout:
-    lines = text[:LONGEST_LINE].split("\n", _HEAD_LINES)[:_HEAD_LINES]
-    head = "\n".join(lines)
+def find_layout(file_name: str, data: bytes, answers: Answers) -> Layout:
+    """Each line of `data` ends with a line feed."""
+    lines = data[:LONGEST_LINE].split(b"\n", _HEAD_LINES)[:_HEAD_LINES]
+    head = files.to_text(b"\n".join(lines))
     splits = {delimiter: _first_rows(head, delimiter) for delimiter in _DELIMITERS}
     delimiter = _choose_delimiter(splits)
     rows = splits[delimiter]
@@ -62,7 +64,7 @@ def find_layout(file_name: str, text: str, answers: Answers) -> Layout:
     skipped_lines = rows[skipped - 1][0] if skipped else 0
     start = sum(len(line) + 1 for line in lines[:skipped_lines])
     decimal = answer(answers, "decimal", cells.DECIMAL_MARKS) or _choose_decimal(
-        file_name, [row for _, row in rows[skipped:]], text, start, delimiter
+        file_name, [row for _, row in rows[skipped:]], data, start, delimiter
     )
     return Layout(delimiter, headings, start, decimal)
 
@@ -166,9 +168,9 @@ def _headings_of(row: list[str]) -> tuple[str, ...]:
 
 
 def _choose_decimal(
-    file_name: str, rows: list[list[str]], text: str, start: int, delimiter: str | None
+    file_name: str, rows: list[list[str]], data: bytes, start: int, delimiter: str | None
 ) -> str:
-    for line in islice(_lines_with_commas(text, start, delimiter), _HEAD_LINES):
+    for line in islice(_lines_with_commas(data, start, delimiter), _HEAD_LINES):
         rows += [row for _, row in split_rows(line, delimiter)]
     numbers = {cell.strip() for row in rows for cell in row if cells.is_number(cell)}
     readings = {
@@ -193,10 +195,11 @@ def _choose_decimal(
     )
 
 
-def _lines_with_commas(text: str, start: int, delimiter: str | None) -> Iterator[str]:
+def _lines_with_commas(data: bytes, start: int, delimiter: str | None) -> Iterator[str]:
     """Lines in which a number may hold a comma. The first can come long after the head."""
-    comma = re.compile(r'"[^",\n]*\d,\d' if delimiter == "," else r",\d")
-    while found := comma.search(text, start):
-        start = text.find("\n", found.end())
-        line_start = text.rfind("\n", 0, found.start()) + 1
-        yield text[line_start : min(start, line_start + LONGEST_LINE)]
+    comma = re.compile(rb'"[^",\n]*\d,\d' if delimiter == "," else rb",\d")
+    start = data.find(b'"' if delimiter == "," else b",", start)  # far quicker than the pattern
+    while start >= 0 and (found := comma.search(data, start)):
+        start = data.find(b"\n", found.end())
+        line_start = data.rfind(b"\n", 0, found.start()) + 1
+        yield files.to_text(data[line_start : min(start, line_start + LONGEST_LINE)])

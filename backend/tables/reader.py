@@ -1,5 +1,6 @@
 """Read a table however a person, a program or a spreadsheet saved it."""
 
+import codecs
 import csv
 import os
 from pathlib import Path
@@ -12,8 +13,6 @@ from backend.tables.layout import find_layout
 from backend.tables.questions import Answers
 from backend.tables.table import Column, Table
 
-# Short rows are padded, so a small file could otherwise stand for a huge grid.
-_MOST_CELLS = 60_000_000
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -40,16 +39,16 @@ def read_table(
         raise InputError(f"{file_name} is a workbook or an archive. Save the sheet as CSV.")
     if b"\0" in data:
         raise InputError(f"{file_name} is binary or UTF-16, not UTF-8 text. Save it as CSV UTF-8.")
-    text = files.to_text(data)
-    text = text if text.endswith("\n") else text + "\n"
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = data.removeprefix(codecs.BOM_UTF8)
+    data = data if data.endswith(b"\n") else data + b"\n"
     try:
-        layout = find_layout(file_name, text, answers or {})
+        layout = find_layout(file_name, data, answers or {})
     except csv.Error as error:
         raise InputError(f"{file_name} is not a table: {error}.") from None
-    lines = text.count("\n", layout.start)
-    limits.require_at_most(lines * len(layout.headings), _MOST_CELLS, file_name, "cells")
-    body = Body(file_name, text, layout, first_line)
-    values = body.values(lines, most_rows)
+    body = Body(file_name, data, layout, first_line, most_rows)
+    values = body.values
     if not values.size:
         raise InputError(f"{file_name} has no rows of data.")
     columns = (

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, field
-from itertools import islice
 
 import numpy as np
 
@@ -28,7 +27,9 @@ class Column:
     @property
     def is_numeric(self) -> bool:
         """Whether it holds more numbers than text. A stray word is for `numbers` to report."""
-        return bool(np.isfinite(self._values).sum() > np.isinf(self._values).sum())
+        return bool(
+            np.count_nonzero(np.isfinite(self._values)) > np.count_nonzero(np.isinf(self._values))
+        )
 
     @property
     def is_empty(self) -> bool:
@@ -36,17 +37,17 @@ class Column:
 
     def numbers(self, allow_empty: bool = False) -> Array:
         """Raises InputError at the first cell of text. An allowed empty cell is NaN."""
-        faults = np.isinf(self._values) if allow_empty else ~np.isfinite(self._values)
-        if faults.any():
-            raise self.fault(int(faults.argmax()), "a number")
+        is_fine = ~np.isinf(self._values) if allow_empty else np.isfinite(self._values)
+        if not is_fine.all():
+            raise self.fault(int(is_fine.argmin()), "a number")
         return self._values
 
     def texts(self) -> list[str]:
-        return [text for _, text in self._body.cells(self._index)]
+        return self._body.texts(self._index)
 
     def fault(self, row: int, expected: str) -> InputError:
         """An error that shows the user the cell at `row`, counted from 0, and what it should be."""
-        line, text = next(islice(self._body.cells(self._index), row, None))
+        line, text = self._body.cell(row, self._index)
         column = _shown(self.heading) if self.heading else self._index + 1
         return InputError(
             f"Line {line} of {self._body.file_name} has {_shown(text) if text else 'nothing'} "
@@ -93,7 +94,8 @@ class Table:
     def refuse_summary_row(self) -> None:
         """A last row labelled "Mean" or "Total" must not pass for one more cell."""
         labels = self.columns[0]
-        if np.isinf(labels._values[-1]) and _SUMMARY.fullmatch(label := labels.texts()[-1]):
+        label = labels._body.cell(self.row_count - 1, labels._index)[1]
+        if _SUMMARY.fullmatch(label):
             raise InputError(
                 f"{self.file_name} ends with a row labelled '{label}'. "
                 "Remove the rows that summarise the others."

@@ -7,6 +7,7 @@ from importlib import import_module
 
 import dash
 import flask
+from plotly.io.json import config as plotly_json
 
 import pages
 from components import mantine, shell
@@ -20,6 +21,7 @@ def create_app() -> dash.Dash:
     for routes in (guards, login, downloads, uploads):
         server.register_blueprint(routes.blueprint)
     server.after_request(_let_browsers_keep_assets)
+    plotly_json.default_engine = "json"  # given orjson, Plotly takes twice as long over a page
     mimetypes.add_type("text/javascript", ".mjs")  # Windows may have it as plain text
     app = dash.Dash(
         "ionsight",

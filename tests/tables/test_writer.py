@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 
 import numpy as np
@@ -49,3 +50,24 @@ def test_a_table_of_many_blocks(tmp_path):
     values = np.random.default_rng(0).normal(size=50_000)
     write_csv(tmp_path / "t.csv", {"x": values, "note": ["two\nlines"] * len(values)})
     assert np.array_equal(load_table(tmp_path / "t.csv").require("x").numbers(), values)
+
+
+def test_every_kind_of_array():
+    columns = {
+        "small": np.array([-10, 0, 10**15]),
+        "large": np.array([2**63 - 1, -(2**63), 10]),
+        "single": np.array([0.5, np.inf, -1e-7], np.float32),
+        "flag": np.array([True, False, True]),
+        "word": np.array(["%b", "", "null"]),
+        "seed": [2**70, 1.5, np.nan],
+    }
+    assert csv_bytes(columns).decode().splitlines()[1:] == [
+        "-10,9223372036854775807,0.5,true,%b,1180591620717411303424",
+        "0,-9223372036854775808,,false,,1.5",
+        "1000000000000000,10,-1.0000000116860974e-7,true,null,",
+    ]
+
+
+def test_a_name_ending_in_gz_is_gzipped(tmp_path):
+    write_csv(tmp_path / "t.csv.gz", {"x": np.arange(2)})
+    assert gzip.decompress((tmp_path / "t.csv.gz").read_bytes()) == b"x\n0\n1\n"

@@ -10,7 +10,14 @@ from backend import limits
 from backend.errors import InputError
 from backend.fitting.recordings.recording import Recording, Sweep, choose_signal, make_sweep
 from backend.protocols.formats import atf
-from backend.protocols.formats.tabular import TIME, VOLTAGE, bounded, sweep_starts
+from backend.protocols.formats.tabular import (
+    LATER_TIME,
+    TIME,
+    VOLTAGE,
+    bounded,
+    gaps_in_sweeps,
+    sweep_starts,
+)
 from backend.records import Array
 from backend.tables import Answers, Column, Table, read_table
 from backend.tables.headings import MS_PER_UNIT, MV_PER_UNIT, NA_PER_UNIT, comparable
@@ -49,10 +56,9 @@ def read_table_recording(
     starts = np.unique([*by_sweep, *restarts, *np.flatnonzero(cells[1:] != cells[:-1]) + 1])
     count = len(starts) * len(columns)
     limits.require_at_most(count, limits.PROTOCOL_SEGMENTS, file_name, "sweeps")
-    gaps = np.diff(times, prepend=0)
-    gaps[starts] = 1
+    gaps = gaps_in_sweeps(times, starts, at_starts=1)
     if gaps.min() <= 0:
-        raise time.fault(int((gaps <= 0).argmax()), "a time later than the one before")
+        raise time.fault(int((gaps <= 0).argmax()), LATER_TIME)
 
     unit = time.unit or answer(answers, "time_unit", MS_PER_UNIT)
     if unit and unit not in MS_PER_UNIT:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import chain
 
 import numpy as np
 from msgspec import Struct
@@ -12,7 +13,7 @@ from backend.errors import InputError
 from backend.protocols.formats import series, units
 from backend.protocols.formats.assembly import Sweep, assemble, tidy
 from backend.protocols.formats.draft import Draft, one_line, sampling_notes
-from backend.protocols.formats.tabular import bounded
+from backend.protocols.formats.tabular import LATER_TIME, bounded
 from backend.protocols.protocol import Protocol
 from backend.protocols.timeline import Timeline
 from backend.records import Array
@@ -56,7 +57,7 @@ def read_traces(file_name: str, data: bytes, answers: Answers) -> Traces:
     time, *traces = table.columns
     gaps = np.diff(bounded(time), prepend=-math.inf)
     if gaps.min() <= 0:
-        raise time.fault(int((gaps <= 0).argmax()), "a time later than the one before")
+        raise time.fault(int((gaps <= 0).argmax()), LATER_TIME)
     unit = time.unit or answers.get("time_unit", "s")
     times_ms = time.numbers() * units.ms_per_unit(file_name, unit, gaps, answers, [])
     names = re.findall(r'[\t,]\s*"([^"]*)', records.get("Signals", ""))
@@ -146,6 +147,6 @@ def write_atf(protocol: Protocol, timeline: Timeline, interval_ms: float) -> Dra
     titles = '"Time (s)"' + "".join(f'\t"Trace #{n} (mV)"' for n in range(1, count + 1))
     header = "\r\n".join(["ATF\t1.0", f"{len(records)}\t{count + 1}", *records, titles, ""])
     times_s = np.round(times_ms[: traces.shape[1]] / 1000, 12)
-    data = b"".join([header.encode(), *row_blocks([times_s, *traces], b"\t", b"\r\n")])
+    rows = (lines.replace(b"\n", b"\r\n") for lines in row_blocks([times_s, *traces], b"\t"))
     notes.append(f"In Clampex, set the same sampling interval and hold at {holding} mV.")
-    return Draft(data, [*sampling_notes(timeline, interval_ms), *notes])
+    return Draft(chain([header.encode()], rows), [*sampling_notes(timeline, interval_ms), *notes])

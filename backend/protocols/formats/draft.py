@@ -1,5 +1,7 @@
 """What a writer returns: a file, with all that it leaves out or changes."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from msgspec import Struct
 
@@ -40,9 +42,9 @@ class Inexact(InputError):
 
 
 class Draft(Struct, frozen=True):
-    data: bytes
+    blocks: Iterable[bytes]  # a large file's are made as they are written
     notes: list[str] = []
-    inexact: Inexact | None = None  # set if `data` holds its offer
+    inexact: Inexact | None = None  # set if the file holds its offer
 
 
 def sampling_notes(timeline: Timeline, interval_ms: float) -> list[str]:

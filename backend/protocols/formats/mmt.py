@@ -108,7 +108,7 @@ def write_mmt(protocol: Protocol, timeline: Timeline, _interval_ms: float) -> Dr
         notes.append("Myokit has no sweeps, so they follow one another, with any rests as steps.")
     nearest = assemble(protocol.name, protocol.holding_mV, [Sweep(lines)])
     data = "\n".join([*rows, ""]).encode()
-    return Draft(data, notes, deviation.refusal("A Myokit protocol", nearest))
+    return Draft([data], notes, deviation.refusal("A Myokit protocol", nearest))
 
 
 def _number(value: float) -> str:

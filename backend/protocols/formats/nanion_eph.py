@@ -224,7 +224,7 @@ def write_eph(protocol: Protocol, timeline: Timeline, interval_ms: float) -> Dra
     notes = [joined] * nearest.is_joined
     notes.append(f"The rig records every {interval_ms:g} ms, with its own leak pulses off.")
     refusal = nearest.deviation.refusal("An .eph file", nearest.protocol)
-    return Draft(text.replace("\n", "\r\n").encode(), notes, refusal)
+    return Draft([text.replace("\n", "\r\n").encode()], notes, refusal)
 
 
 def _row(segment: Step | Ramp) -> str:

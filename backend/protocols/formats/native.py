@@ -42,4 +42,4 @@ def read_native(_name: str, file_name: str, data: bytes, _answers: Answers) -> P
 
 def write_native(protocol: Protocol, _timeline: Timeline, _interval_ms: float) -> Draft:
     document = _Document("ionsight-protocol", _VERSION, protocol)
-    return Draft(msgspec.json.format(to_json(document), indent=2) + b"\n")
+    return Draft([msgspec.json.format(to_json(document), indent=2), b"\n"])

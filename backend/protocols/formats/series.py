@@ -1,5 +1,6 @@
 """Tables of voltage against time: sampled waveforms, and lists of corners or of levels."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -13,10 +14,11 @@ from backend.protocols.protocol import Protocol
 from backend.protocols.segments import Polyline
 from backend.protocols.timeline import Timeline, check_voltages, find_jumps
 from backend.records import Array
-from backend.tables import csv_bytes
+from backend.tables.writer import row_blocks
 
 # Up to this many corners make segments of their own; more make a curve.
 _MOST_CORNERS = 500
+_SAMPLES_AT_ONCE = 1 << 17
 VOLTAGE_DIGITS = 6
 
 
@@ -27,7 +29,8 @@ def even_interval(times: Array) -> float | None:
     interval = (times[-1] - times[0]) / (len(times) - 1)
     # Many rows tell rounding from unevenness; a few typed ones must be as even as they look.
     slack = interval * (0.2 if len(times) >= 200 else 1e-6)
-    drift = np.arange(len(times)) * interval
+    drift = np.arange(len(times), dtype=float)
+    drift *= interval
     drift += times[0]
     drift -= times
     return float(f"{interval:.10g}") if np.abs(drift, out=drift).max() <= slack else None
@@ -76,14 +79,22 @@ def held_parts(times_ms: Array, voltages_mV: Array, notes: list[str]) -> list[Pa
     return list(map(Line, durations, voltages_mV, voltages_mV))
 
 
-def sample(timeline: Timeline, interval_ms: float) -> tuple[Array, Array, Array]:
+def sample(
+    timeline: Timeline, interval_ms: float, rows: slice = slice(None)
+) -> tuple[Array, Array, Array]:
     """Each sample's sweep, time from that sweep's start, and voltage."""
-    sweeps, times_ms = timeline.sample_times(interval_ms)
+    sweeps, times_ms = timeline.sample_times(interval_ms, rows)
     voltages_mV = timeline.voltage(timeline.sweep_starts_ms[sweeps] + times_ms)
     return sweeps, times_ms, np.round(voltages_mV, VOLTAGE_DIGITS, out=voltages_mV)
 
 
 def write_csv(protocol: Protocol, timeline: Timeline, interval_ms: float) -> Draft:
-    columns = zip(("sweep", "time_ms", "voltage_mV"), sample(timeline, interval_ms), strict=True)
-    notes = sampling_notes(timeline, interval_ms) + unstated_notes(timeline)
-    return Draft(csv_bytes(dict(columns)), notes)
+    count = int(timeline.sample_counts(interval_ms).sum())
+
+    def blocks() -> Iterator[bytes]:
+        yield b"sweep,time_ms,voltage_mV\n"
+        for first in range(0, count, _SAMPLES_AT_ONCE):
+            rows = slice(first, first + _SAMPLES_AT_ONCE)
+            yield from row_blocks(sample(timeline, interval_ms, rows))
+
+    return Draft(blocks(), sampling_notes(timeline, interval_ms) + unstated_notes(timeline))

@@ -21,7 +21,7 @@ from backend.protocols.timeline import Timeline
 from backend.records import Array
 from backend.tables import Column, Table
 from backend.tables.headings import MS_PER_UNIT, MV_PER_UNIT
-from backend.tables.writer import Cells, row_blocks
+from backend.tables.writer import Cells, table_blocks
 
 _IS_RAMP = {"set": False, "step": False, "hold": False, "ramp": True}
 # Columns that are written only if the protocol needs them.
@@ -103,9 +103,8 @@ def write_steps(protocol: Protocol, timeline: Timeline, _interval_ms: float) -> 
     sweeps = [ramps(pieces, n + spare, deviation) for pieces, n in zip(played, counts, strict=True)]
     intervals = [intervals[pieces[0].sweep] for pieces in played]
     columns = _columns(sweeps, intervals, protocol.holding_mV)
-    blocks = [*row_blocks([[h] for h in columns], b"\t"), *row_blocks([*columns.values()], b"\t")]
     nearest = assemble(protocol.name, protocol.holding_mV, list(map(Sweep, sweeps, intervals)))
-    return Draft(b"".join(blocks), [], deviation.refusal("A step table", nearest))
+    return Draft(table_blocks(columns, b"\t"), [], deviation.refusal("A step table", nearest))
 
 
 def _columns(

@@ -18,6 +18,7 @@ from backend.tables.questions import answer
 _DURATION = re.compile(r"(step|segment|pulse)?(duration|dur|length)s?")
 TIME = re.compile(r"t|times?|.*\.time|elapsed(time)?")
 VOLTAGE = re.compile(r"(.*\.)?v(m|c|cmd)?|.*(volt|potential|command).*|level|amplitude|cmd\d?")
+LATER_TIME = "a time later than the one before"
 _ORDERS = {"time-voltage": "Time, then voltage", "voltage-time": "Voltage, then time"}
 _MEANINGS = {
     "durations": "How long each step lasts",
@@ -40,34 +41,42 @@ def read_tabular(name: str, file_name: str, data: bytes, answers: Answers) -> Pr
     times = bounded(time)
     sweep_numbers = sweep.numbers() if sweep else np.zeros(len(table), bool)
     starts = sweep_starts(times, sweep_numbers)
-    meaning = _meaning(table, time, starts, answers)
+    gaps = gaps_in_sweeps(times, starts)
+    meaning = _meaning(table, time, starts, gaps, answers)
     scale_mV = units.mV_per_unit(file_name, voltages, answers, notes)
-    levels_mV = [bounded(column) * scale_mV for column in voltages]
     if meaning == "durations":
-        if len(voltages) > 1:
-            raise InputError(f"{file_name} needs one voltage column. {table.describe()}")
-        limits.require_at_most(len(table), limits.PROTOCOL_SEGMENTS, file_name, "segments")
-        if times.min() < 0:
-            raise time.fault(int(times.argmin()), "a duration of 0 or more")
-        _note_unused(
-            table, [time, sweep, *voltages, *step_table.optional_columns(table).values()], notes
-        )
-        durations_ms = times * units.ms_per_unit(file_name, time.unit, times, answers, notes)
+        durations = _durations(table, time, voltages)
+        used = [time, sweep, *voltages, *step_table.optional_columns(table).values()]
+        _note_unused(table, used, notes)
+        durations_ms = durations * units.ms_per_unit(file_name, time.unit, times, answers, notes)
+        levels_mV = bounded(voltages[0]) * scale_mV
         return step_table.read_steps(
-            name, table, sweep_numbers, durations_ms, levels_mV[0], scale_mV, notes
+            name, table, sweep_numbers, durations_ms, levels_mV, scale_mV, notes
         )
     _note_unused(table, [time, sweep, *voltages], notes)
-    limits.require_at_most(
-        len(starts) * len(voltages), limits.PROTOCOL_SEGMENTS, file_name, "sweeps"
-    )
-    times_ms = times * units.ms_per_unit(file_name, time.unit, _spans(time, starts), answers, notes)
+    count = len(starts) * len(voltages)
+    limits.require_at_most(count, limits.PROTOCOL_SEGMENTS, file_name, "sweeps")
+    if gaps.min() < 0:
+        raise time.fault(int((gaps < 0).argmax()), LATER_TIME)
+    scale_ms = units.ms_per_unit(file_name, time.unit, gaps, answers, notes)
+    del gaps  # as large as a column
     rows = [slice(*ends) for ends in pairwise([*starts.tolist(), len(table)])]
     sweeps = [
-        _sweep(meaning, times_ms[part], levels[part], notes)
-        for levels in levels_mV
+        _sweep(meaning, times[part] * scale_ms, levels[part] * scale_mV, notes)
+        for levels in map(bounded, voltages)
         for part in rows
     ]
     return assemble(name, None, sweeps, dict.fromkeys(notes))
+
+
+def _durations(table: Table, time: Column, voltages: list[Column]) -> Array:
+    if len(voltages) > 1:
+        raise InputError(f"{table.file_name} needs one voltage column. {table.describe()}")
+    limits.require_at_most(len(table), limits.PROTOCOL_SEGMENTS, table.file_name, "segments")
+    durations = time.numbers()
+    if durations.min() < 0:
+        raise time.fault(int(durations.argmin()), "a duration of 0 or more")
+    return durations
 
 
 def bounded(column: Column) -> Array:
@@ -151,20 +160,26 @@ def sweep_starts(times: Array, sweep_numbers: Array) -> Array:
     return np.flatnonzero(np.append(True, restarts | (sweep_numbers[1:] != sweep_numbers[:-1])))
 
 
-def _meaning(table: Table, time: Column, starts: Array, answers: Answers) -> str:
+def gaps_in_sweeps(times: Array, starts: Array, at_starts: float = 0) -> Array:
+    """How much later each time is than the one before it in its sweep."""
+    gaps = np.empty(len(times))
+    np.subtract(times[1:], times[:-1], out=gaps[1:])
+    gaps[starts] = at_starts
+    return gaps
+
+
+def _meaning(table: Table, time: Column, starts: Array, gaps: Array, answers: Answers) -> str:
     """What the time column holds: "samples", or a key of `_MEANINGS`."""
     if _DURATION.fullmatch(comparable(time.name)):
         return "durations"
     if chosen := answer(answers, "time_column", _MEANINGS):
         return chosen
-    times = time.numbers()
-    gaps = np.delete(np.diff(times), starts[1:] - 1)
     is_typed = len(table) < _SAMPLED_ROWS * len(starts)
-    may_be_durations = times.min() > 0
-    rising = np.count_nonzero(gaps > 0)
-    if may_be_durations and (not rising or (gaps.min() < 0 and rising < 0.9 * len(gaps))):
+    may_be_durations = time.numbers().min() > 0
+    rising, pairs = np.count_nonzero(gaps > 0), len(table) - len(starts)
+    if may_be_durations and (not rising or (gaps.min() < 0 and rising < 0.9 * pairs)):
         return "durations"
-    if may_be_durations and not is_typed and rising < 0.4 * len(gaps):
+    if may_be_durations and not is_typed and rising < 0.4 * pairs:
         return "durations"
     if len(table) <= limits.PROTOCOL_SEGMENTS and "type" in step_table.optional_columns(table):
         if may_be_durations:
@@ -172,23 +187,14 @@ def _meaning(table: Table, time: Column, starts: Array, answers: Answers) -> str
         raise InputError(f"{table.file_name} has types of segment, so it needs their durations.")
     if not is_typed or not rising or gaps.min() < 0:
         return "samples"
-    if not may_be_durations and rising < len(gaps):
+    if not may_be_durations and rising < pairs:
         return "corners"
-    if not may_be_durations and table.find("sweep") and np.ptp(gaps) < 1e-6 * gaps[0]:
+    if not may_be_durations and table.find("sweep") and np.ptp(gaps[gaps > 0]) < 1e-6 * gaps.max():
         return "samples"
     choices = {
         key: label for key, label in _MEANINGS.items() if may_be_durations or key != "durations"
     }
     raise Question(f"What do the times in {table.file_name} stand for?", "time_column", choices)
-
-
-def _spans(time: Column, starts: Array) -> Array:
-    """The gaps from each time to the next in its sweep, which must not run backwards."""
-    gaps = np.diff(time.numbers(), prepend=0)
-    gaps[starts] = 0
-    if gaps.min() < 0:
-        raise time.fault(int((gaps < 0).argmax()), "a time later than the one before")
-    return gaps
 
 
 def _note_unused(table: Table, used: list[Column | None], notes: list[str]) -> None:

@@ -1,9 +1,8 @@
 """Export a protocol. Whatever a format would change is refused, and whatever it omits is noted."""
 
-import gzip
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -50,6 +49,13 @@ def write_protocol(
     approximate: bool = False,
 ) -> Export:
     """Raises Inexact if the format would change the protocol, unless its offer is accepted."""
+    blocks, notes = _export(protocol, key, interval_ms, approximate)
+    return Export(one_line(protocol.name) + FORMATS[key].suffix, b"".join(blocks), notes)
+
+
+def _export(
+    protocol: Protocol, key: str, interval_ms: float, approximate: bool
+) -> tuple[Iterable[bytes], tuple[str, ...]]:
     if key not in FORMATS:
         raise unknown_name("format", key, FORMATS)
     if not 1e-6 <= interval_ms < math.inf:
@@ -59,8 +65,7 @@ def write_protocol(
     if draft.inexact and not approximate:
         raise draft.inexact
     notes = [str(draft.inexact)] if draft.inexact else []
-    file_name = one_line(protocol.name) + FORMATS[key].suffix
-    return Export(file_name, draft.data, (*notes, *draft.notes, *timeline.warnings))
+    return draft.blocks, (*notes, *draft.notes, *timeline.warnings)
 
 
 def format_of(path: str | os.PathLike[str]) -> str:
@@ -82,8 +87,6 @@ def save_protocol(
     approximate: bool = False,
 ) -> tuple[str, ...]:
     """Write the file that the suffix asks for, gzipped after ".gz". Returns the export's notes."""
-    key = format_of(path)
-    export = write_protocol(protocol, key, interval_ms=interval_ms, approximate=approximate)
-    is_packed = Path(path).suffix.lower() == ".gz"
-    files.write_bytes(path, gzip.compress(export.data, 3, mtime=0) if is_packed else export.data)
-    return export.notes
+    blocks, notes = _export(protocol, format_of(path), interval_ms, approximate)
+    files.write_blocks(path, blocks)
+    return notes
