@@ -3,10 +3,15 @@
 Bins are short after an edge and on a slope, where the current moves, and long on a plateau.
 """
 
+from functools import cached_property
+
 import numpy as np
 from msgspec import Struct
 
 from backend.clamp.grid import Grid, Resolution, graded_times, sampling_grid, solver_times
+from backend.clamp.responses import respond
+from backend.clamp.simulation import accurate_grid, require_finite
+from backend.models.channels import Channel
 from backend.protocols.timeline import SAME_TIME_MS, Timeline
 from backend.records import Array
 
@@ -37,6 +42,43 @@ def bin_samples(timeline: Timeline, times_ms: Array, resolution: Resolution) -> 
     centres = np.add.reduceat(times_ms, firsts) / counts
     # The centres are steps too, so the solver needs to add few of its own.
     return Bins(firsts, counts, sampling_grid(timeline, resolution.finer(0.4), centres))
+
+
+class Sampling:
+    """The grids and bins for one set of sample times. They take longer to lay than a fit takes,
+    and never change, so the cells of a plate share them.
+
+    Args:
+        times_ms: Rising, on the timeline's clock, which runs on through sweeps.
+        blank_ms: Dropped after each jump; by default the channel's own.
+    """
+
+    def __init__(
+        self, channel: Channel, timeline: Timeline, times_ms: Array, blank_ms: float | None = None
+    ) -> None:
+        self._channel, self._timeline, self._times_ms = channel, timeline, times_ms
+        self.blank_ms = channel.blank_ms if blank_ms is None else blank_ms
+        self.kept = outside_blanking(timeline, times_ms, self.blank_ms)
+        self._grid = accurate_grid(channel, timeline, times_ms)
+
+    @cached_property
+    def fine(self) -> Bins:
+        return self._bins(step_mV=2.0, growth=0.1)
+
+    @cached_property
+    def coarse(self) -> Bins:
+        return self._bins(step_mV=12.0, growth=0.4)
+
+    def _bins(self, step_mV: float, growth: float) -> Bins:
+        first_ms = min(self._channel.blank_ms, max(self.blank_ms, 0.1)) / 4
+        resolution = Resolution(step_mV, growth, first_ms, self._channel.system.has_only_gates)
+        return bin_samples(self._timeline, self._times_ms[self.kept], resolution)
+
+    def simulate(self, channel: Channel, cell: Array) -> Array:
+        """The current at every sample, for values of `Channel.varied`."""
+        current = respond(channel, self._grid, cell.reshape(-1, 1)).current[:, 0]
+        require_finite(channel, current)
+        return current
 
 
 def outside_blanking(timeline: Timeline, times_ms: Array, blank_ms: float) -> Array:

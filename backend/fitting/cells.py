@@ -10,7 +10,7 @@ from backend import limits
 from backend.errors import InputError
 from backend.fitting import ramps
 from backend.fitting.alignment import split_into_cells
-from backend.fitting.fitter import Estimate
+from backend.fitting.fitter import Estimate, Fitter
 from backend.fitting.requests import (
     Agreement,
     CellFit,
@@ -104,7 +104,7 @@ def _fit(request: CellRequest) -> CellFit:
         reversal_mV = ramps.measure_reversal(trace.name, *on_ramps)
     if reversal_mV is not None:
         channel = with_constants(settings, ramps.reversal_constant(channel, reversal_mV))
-    fitter = trace.fitter(channel)
+    fitter = Fitter(channel, trace.sampling())
     trace.require_plausible_size(channel, fitter.simulate(channel.reference_cell))
     errors = trace.leak.errors(trace.voltages_mV) if trace.leak else []
     estimate = fitter.fit(trace.current, settings.seed, shared_errors=errors)
@@ -114,7 +114,7 @@ def _fit(request: CellRequest) -> CellFit:
 
     if request.predicted:
         second = Trace(request.predicted, settings, trace.leak)
-        modelled = second.fitter(channel).simulate(estimate.values)
+        modelled = second.sampling().simulate(channel, estimate.values)
         second.require_plausible_size(channel, modelled)
         residuals = (second.current - modelled)[second.kept]
         predicted = second.agreement(math.sqrt(np.mean(residuals**2)))

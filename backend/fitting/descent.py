@@ -21,9 +21,6 @@ class Space(Struct, frozen=True):
     def cells(self, points: Array) -> Array:
         return self.centre * np.exp(points * self.spread)
 
-    def points(self, cells: Array) -> Array:
-        return np.log(cells / self.centre) / self.spread
-
 
 class _Local(Struct, frozen=True):
     """The cost around a point in each lane, with half its curvature and downhill slope."""

@@ -6,22 +6,18 @@ whose means are then corrected by a simulation of every sample, so binning leave
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
-from backend.clamp.grid import Resolution
-from backend.clamp.responses import respond
-from backend.clamp.simulation import accurate_grid, require_finite
+from backend.clamp.simulation import require_finite
 from backend.engine.builder import LANES
 from backend.errors import InputError
-from backend.fitting.bins import bin_samples, outside_blanking
+from backend.fitting.bins import Sampling
 from backend.fitting.descent import Cost, Space, descend_each, descend_one
 from backend.fitting.equations import NormalEquations
 from backend.fitting.intervals import uncertainty
 from backend.models.channels import Channel
 from backend.models.priors import median
-from backend.protocols.timeline import Timeline
 from backend.records import Array, Record
 
 _LEAST_STARTS, _MOST_STARTS = 16, 96
@@ -81,62 +77,27 @@ class Estimate(Record, frozen=True):
 class Fitter:
     """Fits any number of recordings that share a protocol and sample times, one at a time.
 
-    Args:
-        times_ms: Rising, on the timeline's clock, which runs on through sweeps.
-        blank_ms: Dropped after each jump; by default the channel's own.
-        with_prior: Weigh the channel's prior in, as the `precision` method assumes.
+    `with_prior` weighs the channel's prior in, as the `precision` method assumes.
     """
 
-    def __init__(
-        self,
-        channel: Channel,
-        timeline: Timeline,
-        times_ms: Array,
-        blank_ms: float | None = None,
-        with_prior: bool = False,
-    ) -> None:
-        self.channel, self._timeline = channel, timeline
-        self.blank_ms = channel.blank_ms if blank_ms is None else blank_ms
-        self.kept = outside_blanking(timeline, times_ms, self.blank_ms)
-        self._kept_ms = times_ms[self.kept]
-        if len(self._kept_ms) < _SAMPLES_PER_PARAMETER * len(channel.varied):
+    def __init__(self, channel: Channel, sampling: Sampling, with_prior: bool = False) -> None:
+        self.channel, self.kept, self._sampling = channel, sampling.kept, sampling
+        if (samples := int(self.kept.sum())) < _SAMPLES_PER_PARAMETER * len(channel.varied):
             raise InputError(
-                f"Only {len(self._kept_ms)} samples are left once {self.blank_ms:g} ms are dropped "
+                f"Only {samples} samples are left once {sampling.blank_ms:g} ms are dropped "
                 f"after each jump: too few to fit {len(channel.varied)} parameters."
             )
         centre = np.array([median(prior) for prior in channel.prior().values()])
         self._space = Space(centre, np.maximum(channel.prior_sd, _LEAST_SPREAD))
         self._tether = (channel.prior_sd if with_prior else np.full_like(centre, _TETHER_SD)) ** -2
-        self._grid = accurate_grid(channel, timeline, times_ms)
-
-    @cached_property
-    def _fine(self) -> NormalEquations:
-        return self._equations(step_mV=2.0, growth=0.1)
-
-    @cached_property
-    def _coarse(self) -> NormalEquations:
-        return self._equations(step_mV=12.0, growth=0.4)
-
-    def _equations(self, step_mV: float, growth: float) -> NormalEquations:
-        channel = self.channel
-        first_ms = min(channel.blank_ms, max(self.blank_ms, 0.1)) / 4
-        resolution = Resolution(step_mV, growth, first_ms, channel.system.has_only_gates)
-        return NormalEquations(channel, bin_samples(self._timeline, self._kept_ms, resolution))
+        self._fine = NormalEquations(channel, sampling.fine)
+        self._coarse = NormalEquations(channel, sampling.coarse)
 
     def simulate(self, cell: Array) -> Array:
-        """The current at every sample, for values of `Channel.varied`."""
-        current = respond(self.channel, self._grid, cell.reshape(-1, 1)).current[:, 0]
-        require_finite(self.channel, current)
-        return current
+        return self._sampling.simulate(self.channel, cell)
 
-    def fit(
-        self,
-        current: Array,
-        seed: int = 0,
-        start: Array | None = None,
-        shared_errors: Sequence[Array] = (),
-    ) -> Estimate:
-        """`current` has a value for each time. A `start` replaces the search from the prior.
+    def fit(self, current: Array, seed: int = 0, shared_errors: Sequence[Array] = ()) -> Estimate:
+        """`current` has a value for each time.
 
         `shared_errors` widen the intervals. Each is one SD of an error in the whole current,
         such as that of a subtracted leak.
@@ -148,12 +109,10 @@ class Fitter:
         fine.data[:] = bins.means(data)
         pull = self._tether * space.spread**2 / len(bins.counts)
         cost, tolerance = Cost(fine, space, pull, floor), 1e-3 / len(bins.counts)
-        if start is None:
-            ends, costs = self._search(data, floor, np.random.default_rng(seed))
-            point, agreeing = _best_of(ends, costs, cost)
-        else:
-            point, costs, agreeing = space.points(start.ravel()), np.zeros(1), 1
+        ends, costs = self._search(data, floor, np.random.default_rng(seed))
+        point, agreeing = _best_of(ends, costs, cost)
         point, _ = descend_one(cost, point, 100 * tolerance, limit=60)
+        # Shift the bins' means until their residuals are those of all the samples.
         cell = space.cells(point)
         fine.data[:] += bins.means(data - self.simulate(cell)[self.kept]) - fine.rows(cell)[1]
         point, converged = descend_one(cost, point, tolerance, limit=60)

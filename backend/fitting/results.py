@@ -86,7 +86,7 @@ class Fit:
         if take is None:
             raise InputError("This fit was given no second recording to predict.")
         trace = Trace(take, self.request.settings, self.outcome.fitted.leak)
-        model = trace.fitter(self.channel).simulate(self.outcome.estimate.values)
+        model = trace.sampling().simulate(self.channel, self.outcome.estimate.values)
         return {
             "time_ms": trace.times_ms.round(9),
             "voltage_mV": trace.voltages_mV,

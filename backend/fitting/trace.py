@@ -1,25 +1,23 @@
 """A recording made ready to compare with a model: aligned, converted, blanked and checked."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from backend.errors import InputError
 from backend.fitting import ramps
 from backend.fitting.alignment import align
-from backend.fitting.bins import outside_blanking
+from backend.fitting.bins import Sampling, outside_blanking
 from backend.fitting.current_units import require_plausible_size, to_model_unit
-from backend.fitting.fitter import Fitter
-from backend.fitting.requests import (
-    Agreement,
-    FitSettings,
-    Take,
-)
+from backend.fitting.requests import Agreement, FitSettings, Take
 from backend.models.channels import Channel, load_channel
+from backend.models.choice import ChannelChoice
+from backend.protocols.protocol import Protocol
 from backend.protocols.timeline import play
-from backend.records import Array
+from backend.records import Array, from_json, to_json
 
 _OTHER_COMMAND_MV = 20.0  # more than a junction potential or a series resistance accounts for
+_MOST_SHARED_SAMPLES = 500_000  # what is shared stays in memory
 
 
 class Trace:
@@ -75,8 +73,12 @@ class Trace:
                 "so there is nothing to fit."
             )
 
-    def fitter(self, channel: Channel) -> Fitter:
-        return Fitter(channel, self.timeline, self.times_ms, self.settings.blank_ms)
+    def sampling(self) -> Sampling:
+        if len(self.times_ms) > _MOST_SHARED_SAMPLES:
+            channel = load_channel(self.settings.channel)
+            return Sampling(channel, self.timeline, self.times_ms, self.settings.blank_ms)
+        set_up = to_json((self.settings.channel, self.take.protocol, self.settings.blank_ms))
+        return _shared_sampling(set_up, self.times_ms.tobytes())
 
     def require_plausible_size(self, channel: Channel, modelled: Array) -> None:
         peak = float(np.abs(self.current[self.kept]).max())
@@ -109,3 +111,9 @@ class Trace:
         in_file = own.voltage(align(recording, own)[0])[: len(self.times_ms)]
         differences = np.abs(in_file - self.voltages_mV[: len(in_file)])
         return float(np.mean(differences > _OTHER_COMMAND_MV))
+
+
+@lru_cache(maxsize=2)  # a fitted protocol, and a predicted one
+def _shared_sampling(set_up: bytes, times_ms: bytes) -> Sampling:
+    choice, protocol, blank_ms = from_json(set_up, tuple[ChannelChoice, Protocol, float | None])
+    return Sampling(load_channel(choice), play(protocol), np.frombuffer(times_ms), blank_ms)

@@ -39,7 +39,9 @@ class Target(Record, frozen=True):
 
     def precision(self, jacobian: Array) -> Array:
         weighted = self.whitener @ jacobian
-        return self.prior_precision + weighted.swapaxes(-1, -2) @ weighted
+        measured = weighted.swapaxes(-1, -2) @ weighted
+        # Far outside the population the slopes are so steep that rounding would drown the prior.
+        return self.prior_precision + measured * (1 + 1e-14 * np.eye(len(self.prior_mean)))
 
     def sd(self, jacobian: Array) -> Array:
         """Of each ln factor, by the curvature."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from backend import limits
 from backend.errors import InputError
+from backend.fitting.bins import Sampling
 from backend.fitting.fitter import Fitter
 from backend.information.fisher import find_posterior
 from backend.information.recording import noise_for, plan_recording
@@ -114,7 +115,7 @@ def run_check(batch: CheckBatch) -> CheckPart:
 
     sweeps, times = timeline.sample_times(1 / noise.rate_kHz)
     times = timeline.sweep_starts_ms[sweeps] + times
-    fitter = Fitter(channel, timeline, times, blank_ms, with_prior=True)
+    fitter = Fitter(channel, Sampling(channel, timeline, times, blank_ms), with_prior=True)
     errors = np.empty((batch.cells.shape[1], REPEATS, scored))
     for n, cell in enumerate(batch.cells.T):
         rng = np.random.default_rng([settings.seed, _STREAM, batch.index, batch.first_cell + n + 1])

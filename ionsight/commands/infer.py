@@ -1,3 +1,4 @@
+import re
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -95,8 +96,7 @@ def _typed(text: str) -> "Measurement":
     name, equals, rest = text.partition("=")
     if not equals:
         raise InputError(f"'{text}' is not of the form NAME=VALUE or NAME=VALUE:ERROR.")
-    value, _, error = rest.partition(":")
-    return parse_measurement(name.strip(), value, error)
+    return parse_measurement(name.strip(), *re.split(r":|±|\+/?-", rest, maxsplit=1))
 
 
 def _print(result: "Inference", ranking: "Ranking") -> None:

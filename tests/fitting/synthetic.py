@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from backend.fitting.bins import Sampling
 from backend.fitting.fitter import Fitter
 from backend.models.channels import load_channel
 from backend.models.choice import ChannelChoice, ModelSource
@@ -35,7 +36,8 @@ def sampled(protocol, interval_ms, model="herg", **values):
     timeline = play(library_protocol(protocol) if isinstance(protocol, str) else protocol)
     sweeps, times = timeline.sample_times(interval_ms)
     times = timeline.sweep_starts_ms[sweeps] + times
-    return Fitter(channel(model, **values), timeline, times), times, timeline.voltage(times)
+    own = channel(model, **values)
+    return Fitter(own, Sampling(own, timeline, times)), times, timeline.voltage(times)
 
 
 @cache

@@ -3,6 +3,7 @@ import pytest
 from scipy import optimize, signal, stats
 
 from backend.errors import InputError
+from backend.fitting.bins import Sampling
 from backend.fitting.fitter import Fitter
 from backend.fitting.intervals import _student_quantile
 from backend.models.channels import load_channel
@@ -98,7 +99,7 @@ def test_intervals_cover_the_truth_95_times_in_100(sources, naive_at_most):
     clean, ratios, naive = fitter.simulate(cell), [], []
     for _ in range(200):
         noise = sum(_correlated(rng, len(times), *source) for source in sources)
-        found = fitter.fit(clean + noise, start=cell)
+        found = fitter.fit(clean + noise)
         errors = np.abs(np.log(found.values / cell))
         ratios.append(errors / found.half_widths)
         naive.append(errors * found.inflation / (1.96 * np.sqrt(np.diag(found.covariance))))
@@ -131,7 +132,8 @@ def test_too_few_samples_are_refused():
 @pytest.mark.parametrize("vary", [("P1", "P2", "P3", "G"), ("G", "P1", "P2", "P3")])
 def test_every_start_is_scaled_to_the_recording_wherever_the_conductance_is_named(vary):
     usual, times, _ = sampled("pr7", 1.0)
-    fitter = Fitter(load_channel(ChannelChoice(vary=vary)), play(library_protocol("pr7")), times)
+    channel = load_channel(ChannelChoice(vary=vary))
+    fitter = Fitter(channel, Sampling(channel, play(library_protocol("pr7")), times))
     found = fitter.fit(1e4 * usual.simulate(usual.channel.reference_cell))
     assert found.parameters["G"] == pytest.approx(1524, rel=1e-3)
     assert found.starts == 16

@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -165,7 +166,7 @@ def test_typed_and_filed_measurements_agree(cli, tmp_path, paced_cells):
     (tmp_path / "cell.csv").write_text(
         "Output;Value;Error\nAPD;360,5;1,5%\nVpeak;41;0,5\nVrest;-84;\n"
     )
-    typed = ["-m", "APD=360.5:1.5%", "-m", "Vpeak=41:0.5", "-m", "Vrest=-84"]
+    typed = ["-m", "APD=360.5:1.5%", "-m", "Vpeak=41±0.5", "-m", "Vrest=-84"]
     command = ["infer", tmp_path / "cells.csv", "--model", "lr1991", "--beats", 2]
     filed = json.loads(cli(*command, "--measurements", tmp_path / "cell.csv", "--json").stdout)
     assert filed == json.loads(cli(*command, *typed, "--json").stdout)
@@ -200,6 +201,20 @@ def test_a_value_in_the_wrong_unit_gives_a_warning_and_finite_numbers(paced_cell
     found = ionsight.infer(paced_cells, {"APD": (value, 0), "Vpeak": (value, 0)}, method=method)
     assert found.outside
     assert np.isfinite([[one.low, one.value, one.high] for one in found.estimates]).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_any_finite_measurements_give_a_result_or_a_refusal(paced_cells):
+    data, rng, results = dataset(paced_cells), np.random.default_rng(0), 0
+    for _ in range(100):
+        values = data.values[0] * 10.0 ** rng.choice([0, 0, -30, 9, 15, 18, 30], len(data.outputs))
+        errors = rng.choice([0, 1e-300, 1, 1e18], len(values))
+        measured = list(map(Measurement, data.output_names, values.tolist(), errors.tolist()))
+        with suppress(InputError):
+            found = infer(data, [measured[at] for at in rng.permutation(len(values))[:2]])
+            assert np.isfinite([[one.low, one.high] for one in found.estimates]).all()
+            results += 1
+    assert results > 30
 
 
 def test_the_information_of_a_direct_measurement_is_exact(made_up):
