@@ -1,5 +1,6 @@
 """Users' files as bytes and text, within the size limit, and writes that are all or nothing."""
 
+import codecs
 import gzip
 import io
 import os
@@ -46,6 +47,15 @@ def unpack(file_name: str, data: bytes) -> tuple[str, bytes]:
                 f"{file_name} unpacks to more than the limit of {limits.UPLOAD_BYTES:,} bytes."
             )
     return file_name[:-3] if file_name.lower().endswith(".gz") else file_name, data
+
+
+def content(file_name: str, data: bytes) -> tuple[str, bytes]:
+    """As `unpack`, less any byte order mark. An empty file is refused."""
+    file_name, data = unpack(file_name, data)
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if not data or data.isspace():
+        raise InputError(f"{file_name} is empty.")
+    return file_name, data
 
 
 def to_text(data: bytes) -> str:

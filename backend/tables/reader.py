@@ -1,6 +1,5 @@
 """Read a table however a person, a program or a spreadsheet saved it."""
 
-import codecs
 import csv
 import os
 from pathlib import Path
@@ -34,14 +33,13 @@ def read_table(
     `first_line` is where in its file the text starts, for messages about a part of a file.
     """
     data = data.encode(errors="replace") if isinstance(data, str) else data
-    data = files.unpack(file_name, data)[1]
+    data = files.content(file_name, data)[1]
     if data.startswith(_WORKBOOK_SIGNATURES):
         raise InputError(f"{file_name} is a workbook or an archive. Save the sheet as CSV.")
     if b"\0" in data:
         raise InputError(f"{file_name} is binary or UTF-16, not UTF-8 text. Save it as CSV UTF-8.")
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    data = data.removeprefix(codecs.BOM_UTF8)
     data = data if data.endswith(b"\n") else data + b"\n"
     try:
         layout = find_layout(file_name, data, answers or {})

@@ -85,6 +85,25 @@ def test_increments_and_an_epoch_that_outlasts_its_sweep():
     assert play(read_protocol("p.abf", data)).sweep_durations_ms.tolist() == [640] * 3
 
 
+def test_a_ramp_does_not_start_from_an_epoch_of_no_duration():
+    data = abf2(epoch(1, level=60, duration=0, stretch=100), epoch(2, level=20, duration=100))
+    assert voltages(data, 0, 10, 60) == [-80, -30]
+    assert voltages(data, 1, 110, 160) == [60, 40]
+
+
+def test_the_shortest_sweep_has_a_lead_in():
+    assert voltages(abf2(epoch(1), changes=[(SETTINGS + 22, "i", 50)]), 0, 0, 1) == [-80, 20]
+
+
+@pytest.mark.parametrize(
+    ("after_ms", "user_list", "opening"), [(5, None, -50), (0, None, -80), (5, (6, 0, "1, 2"), 2)]
+)
+def test_a_sweep_opens_where_its_conditioning_train_ends(after_ms, user_list, opening):
+    changes = [(OUTPUT + 60, "h20xff", 1, after_ms, -50)]
+    data = abf2(epoch(1), user_list=user_list, changes=changes)
+    assert voltages(data, 1, 5, 50, 600) == [opening, 20, -80]
+
+
 @pytest.mark.parametrize(
     ("user_list", "minor", "expected"),
     [

@@ -1,8 +1,6 @@
 """Read a recording. A file's content, not its name, tells which format it is in."""
 
-import codecs
 import os
-import re
 from pathlib import Path, PurePath
 
 from msgspec.structs import replace
@@ -12,7 +10,7 @@ from backend.errors import InputError
 from backend.fitting.recordings.abf import read_abf_recording
 from backend.fitting.recordings.recording import Recording
 from backend.fitting.recordings.text import read_atf_recording, read_table_recording
-from backend.protocols.formats import abf_header, read_protocol
+from backend.protocols.formats import abf_header, atf, read_protocol
 from backend.tables import Answers, Question
 
 
@@ -27,14 +25,12 @@ def read_recording(
     file_name: str, data: bytes, answers: Answers | None = None, *, needs_protocol: bool = False
 ) -> Recording:
     """Raises Question if the file is ambiguous; about its protocol, only if that is needed."""
-    file_name, data = files.unpack(file_name, data)
-    data, answers = data.removeprefix(codecs.BOM_UTF8), answers or {}
+    file_name, data = files.content(file_name, data)
+    answers = answers or {}
     name, suffix = PurePath(file_name).stem, PurePath(file_name).suffix.lower()
-    if not data or data.isspace():
-        raise InputError(f"{file_name} is empty.")
-    if data.startswith(abf_header.SIGNATURES) and b"\0" in data[:512]:
+    if abf_header.is_abf(data):
         recording, has_command = read_abf_recording(name, file_name, data, answers), True
-    elif re.match(rb"ATF[ \t,]+\d", data):
+    elif atf.is_atf(data):
         recording, has_command = read_atf_recording(name, file_name, data, answers)
     elif suffix in (".abf", ".atf"):
         raise InputError(f"{file_name} does not start as an Axon {suffix} file does.")

@@ -6,18 +6,24 @@ from collections.abc import Iterator
 from backend import limits
 from backend.errors import InputError
 from backend.protocols.formats import units
-from backend.protocols.formats.abf_header import AbfHeader, Epoch, Output, UserList, read_header
+from backend.protocols.formats.abf_header import (
+    EPISODIC,
+    AbfHeader,
+    Epoch,
+    Output,
+    UserList,
+    read_header,
+)
 from backend.protocols.formats.assembly import Line, Part, Sweep, assemble, tidy
 from backend.protocols.protocol import Protocol
 from backend.protocols.segments import Sines, Wave
 from backend.tables import Answers
 from backend.tables.questions import answer
 
-_EPISODIC_MODE = 5
 _EXTERNAL_SOURCE = 2
 _OFF, _STEP, _RAMP, _PULSES, _TRIANGLES, _COSINE, _BIPHASIC = 0, 1, 2, 3, 4, 5, 7
-# A user list's parameter is the sweep interval, or counts on through these fields of each epoch.
-_START_TO_START = 7
+# A user list's parameter is one of these, or counts on through the fields of each epoch.
+_AFTER_TRAIN_DURATION, _AFTER_TRAIN_LEVEL, _START_TO_START = _SWEEP_PARAMETERS = 5, 6, 7
 _FIRST_EPOCH_PARAMETER = 11
 _LISTED_FIELDS = ("digital", "level", "duration", "period", "width")
 
@@ -43,6 +49,8 @@ def read_abf(name: str, file_name: str, data: bytes, answers: Answers) -> Protoc
             for epoch in output.epochs
             if epoch.kind != _OFF
         ]
+        if output.conditioning:
+            resting = _after_train(output, sweep, listed) * scale
         parts = _sweep_parts(file_name, header, epochs, resting, holding, output.keeps_last_level)
         if output.keeps_last_level and epochs:
             resting = epochs[-1].level
@@ -52,16 +60,20 @@ def read_abf(name: str, file_name: str, data: bytes, answers: Answers) -> Protoc
         sweeps.append(Sweep(parts, tidy(interval_ms) or None))
         count += max(len(parts), len(epochs))
         limits.require_at_most(count, limits.PROTOCOL_SEGMENTS, file_name, "segments or more")
-    if output.has_presweep_pulses:
-        notes.append("Conditioning and leak pulses, outside the sweeps, are left out.")
-    if output.keeps_last_level and header.start_to_start_ms > header.samples * header.interval_ms:
-        notes.append("Between sweeps the rig keeps the last level; here the cell rests at holding.")
-    return assemble(name, holding, sweeps, notes)
+    return assemble(name, holding, sweeps, [*notes, *_left_out(header, output)])
+
+
+def _left_out(header: AbfHeader, output: Output) -> Iterator[str]:
+    if output.conditioning or output.subtracts_leak:
+        yield "Conditioning and leak pulses, outside the sweeps, are left out."
+    sweep_ms = header.samples * header.timing.interval_ms
+    if output.keeps_last_level and header.start_to_start_ms > sweep_ms:
+        yield "Between sweeps the rig keeps the last level; here the cell rests at holding."
 
 
 def _choose_output(file_name: str, header: AbfHeader, answers: Answers, notes: list[str]) -> Output:
     playing = {str(number): output for number, output in enumerate(header.outputs) if output.source}
-    if header.mode != _EPISODIC_MODE or not playing:
+    if header.timing.mode != EPISODIC or not playing:
         if header.outputs:
             units.command_scale(file_name, header.outputs[0].unit)
         raise InputError(f"{file_name} plays no waveform: it is gap-free, or its outputs are off.")
@@ -80,7 +92,7 @@ def _choose_output(file_name: str, header: AbfHeader, answers: Answers, notes: l
 
 
 def _is_used(parameter: int, epoch_slots: int) -> bool:
-    return parameter == _START_TO_START or parameter >= _FIRST_EPOCH_PARAMETER + epoch_slots
+    return parameter in _SWEEP_PARAMETERS or parameter >= _FIRST_EPOCH_PARAMETER + epoch_slots
 
 
 def _values(file_name: str, entry: UserList, sweeps: int) -> list[float]:
@@ -93,6 +105,16 @@ def _values(file_name: str, entry: UserList, sweeps: int) -> list[float]:
         raise InputError(f"The user list of {file_name} is not a list of numbers.")
     last = len(values) - 1
     return [values[i % len(values) if entry.repeats else min(i, last)] for i in range(sweeps)]
+
+
+def _after_train(output: Output, sweep: int, listed: dict[int, list[float]]) -> float:
+    """The level at which a conditioning train leaves off, and the sweep opens."""
+    parameters = _AFTER_TRAIN_DURATION, _AFTER_TRAIN_LEVEL
+    duration, level = (
+        listed[parameter][sweep] if parameter in listed else own
+        for parameter, own in zip(parameters, output.conditioning or (0, 0), strict=True)
+    )
+    return level if duration > 0 else output.holding
 
 
 def _in_sweep(
@@ -121,10 +143,12 @@ def _sweep_parts(
     keeps_last_level: bool,
 ) -> list[Part]:
     """The lead-in, the epochs as far as they fit in the sweep, and the level after them."""
-    interval_ms, lead_in = header.interval_ms, header.samples // 64
-    parts: list[Part] = [Line(lead_in * interval_ms, resting, resting)] if lead_in else []
+    interval_ms, lead_in = header.timing.interval_ms, max(header.samples // 64, 1)
+    parts: list[Part] = [Line(lead_in * interval_ms, resting, resting)]
     left, previous = header.samples - lead_in, resting
     for epoch in epochs:
+        if not epoch.duration:
+            continue  # its level is no starting point for the next
         length = min(epoch.duration, left)
         if epoch.kind == _COSINE and epoch.period:
             swing = (epoch.level - previous) / 2

@@ -1,7 +1,9 @@
-"""The command waveform's settings, as the headers of Axon's ABF 1, ABF 2 and .pro files hold them.
+"""Settings in the headers of Axon's ABF 1, ABF 2 and .pro files: timing, and the command waveform.
 
-pyABF 2.3.8 takes an ABF 1 file's first epoch for its holding level and ignores user lists, and
-Myokit leaves out each sweep's lead-in, so the few fields needed are read here.
+Neither pyABF nor Myokit can stand in. Both read only from a path, and allocate whatever a damaged
+header asks for. pyABF 2.3.8 takes an ABF 1 file's first epoch for its holding level, ignores user
+lists and refuses ABF 1 floats; Myokit plays only steps. Where they differ, this follows Axon's
+own file library.
 """
 
 import math
@@ -12,10 +14,24 @@ from msgspec import Struct
 
 from backend.errors import InputError
 
-SIGNATURES = (b"ABF ", b"ABF2")
 BLOCK_BYTES = 512
+EVENTS_OF_ANY_LENGTH, GAP_FREE, EPISODIC = 1, 3, 5  # modes of acquisition
 _MOST_ENTRIES = 1000
 _STRINGS_HEADER_BYTES = 44
+
+
+class Timing(NamedTuple):
+    mode: int
+    recorded_sweeps: int
+    channels: int
+    interval_ms: float  # between two samples of one channel
+
+
+class Conditioning(NamedTuple):
+    """The end of a train of pulses that comes before each sweep."""
+
+    duration_ms: float
+    level: float
 
 
 class Epoch(NamedTuple):
@@ -42,16 +58,16 @@ class Output(Struct, frozen=True):
     holding: float
     source: int  # 0 if off, 1 for epochs, 2 for an external file
     keeps_last_level: bool
-    has_presweep_pulses: bool
+    conditioning: Conditioning | None
+    subtracts_leak: bool
     epochs: list[Epoch]
     user_lists: list[UserList]
 
 
 class AbfHeader(Struct, frozen=True):
-    mode: int
+    timing: Timing
     sweeps: int
     samples: int  # in one sweep of one channel
-    interval_ms: float
     start_to_start_ms: float  # 0 for as soon as possible
     epoch_slots: int  # sets the meaning of a user list's parameter
     alternates: bool
@@ -61,6 +77,10 @@ class AbfHeader(Struct, frozen=True):
 class AbfBytes(Struct, frozen=True):
     file_name: str
     data: bytes
+
+    @property
+    def is_version_2(self) -> bool:
+        return self.data.startswith(b"ABF2")
 
     def require(self, length: int) -> None:
         if length > len(self.data):
@@ -88,6 +108,12 @@ class AbfBytes(Struct, frozen=True):
             raise self.damaged(f"a section claims {count:,} entries")
         return [block * BLOCK_BYTES + entry * size for entry in range(count)]
 
+    def settings(self) -> int:
+        """Where the protocol section of an ABF 2 file starts."""
+        for start in self.entries(76):
+            return start
+        raise self.damaged("it has no protocol section")
+
     def strings(self) -> dict[int, str]:
         """The names and units of an ABF 2 file, by the numbers that its sections give."""
         block, size = self.at(220, "II")
@@ -95,11 +121,32 @@ class AbfBytes(Struct, frozen=True):
         return dict(enumerate(map(header_text, strings.split(b"\0", _MOST_ENTRIES)), 1))
 
 
+def is_abf(data: bytes) -> bool:
+    return data.startswith((b"ABF ", b"ABF2")) and b"\0" in data[:BLOCK_BYTES]
+
+
+def read_timing(file: AbfBytes) -> Timing:
+    if file.is_version_2:
+        mode, interval_us = file.at(file.settings(), "hf")
+        timing = Timing(mode, file.one(12, "I"), len(file.entries(92)), interval_us / 1000)
+    else:
+        mode, sweeps = file.at(8, "h6xi")
+        channels, interval_us, second_interval_us = file.at(120, "hff")
+        if mode == EPISODIC and second_interval_us not in (0, interval_us):
+            raise InputError(f"{file.file_name} changes its sampling rate within a sweep.")
+        timing = Timing(mode, sweeps, channels, interval_us * channels / 1000)
+    if timing.channels < 1:
+        raise file.damaged("it has no input channels")
+    if not 0 < timing.interval_ms < math.inf:
+        raise file.damaged("its sampling interval is not a time")
+    return timing
+
+
 def read_header(file_name: str, data: bytes) -> AbfHeader:
     file = AbfBytes(file_name, data)
-    header = _version_2(file) if data.startswith(b"ABF2") else _version_1(file)
-    if not (0 < header.interval_ms < math.inf and 0 <= header.start_to_start_ms < math.inf):
-        raise file.damaged("its sampling interval or its sweep interval is not a time")
+    header = _version_2(file) if file.is_version_2 else _version_1(file)
+    if not 0 <= header.start_to_start_ms < math.inf:
+        raise file.damaged("its sweep interval is not a time")
     return header
 
 
@@ -117,16 +164,11 @@ def _version_1(file: AbfBytes) -> AbfHeader:
     sample_bytes = 4 if file.one(100, "h") else 2
     if points := file.one(10, "i"):
         file.require(file.one(40, "i") * BLOCK_BYTES + points * sample_bytes)
-    channels, interval_us, second_interval_us = file.at(120, "hff")
-    if channels < 1:
-        raise file.damaged("it has no input channels")
-    if second_interval_us not in (0, interval_us):
-        raise InputError(f"{file.file_name} changes its sampling rate within a sweep.")
+    timing = read_timing(file)
     return AbfHeader(
-        mode=file.one(8, "h"),
-        sweeps=file.one(16, "i") or file.one(146, "i"),
-        samples=file.one(138, "i") // channels,
-        interval_ms=interval_us * channels / 1000,
+        timing=timing,
+        sweeps=timing.recorded_sweeps or file.one(146, "i"),
+        samples=file.one(138, "i") // timing.channels,
         start_to_start_ms=file.one(178, "f") * 1000,
         epoch_slots=10,
         alternates=version >= 1.8 and bool(file.one(5876, "h")),
@@ -148,7 +190,8 @@ def _output_1(file: AbfBytes, output: int) -> Output:
         holding=own(1394, "f")[0],
         source=own(2300, "h")[0] if own(2296, "h")[0] else 0,
         keeps_last_level=bool(own(2304, "h")[0]),
-        has_presweep_pulses=bool(own(3260, "h")[0] or own(4456, "h")[0]),
+        conditioning=Conditioning(*own(3304, "f"), *own(3312, "f")) if own(3260, "h")[0] else None,
+        subtracts_leak=bool(own(4456, "h")[0]),
         epochs=list(map(Epoch, range(10), *fields)),
         # Here every list has a slot, used or not, so the flag is all there is to go by.
         user_lists=[user_list] if own(3360, "h")[0] else [],
@@ -158,10 +201,7 @@ def _output_1(file: AbfBytes, output: int) -> Output:
 def _version_2(file: AbfBytes) -> AbfHeader:
     block, sample_bytes, points = file.at(236, "IIq")
     file.require(block * BLOCK_BYTES + sample_bytes * points)
-    settings, channels = file.entries(76), len(file.entries(92))
-    if not settings or not channels:
-        raise file.damaged("it has no protocol section or no input channels")
-    texts = file.strings()
+    timing, settings, texts = read_timing(file), file.settings(), file.strings()
     epochs = [file.at(start, "hhhffiiii") for start in file.entries(156)]
     # A list is stored only if it applies, whatever its own flag says.
     lists = [file.at(start, "h2xhhi") for start in file.entries(172)]
@@ -174,7 +214,8 @@ def _version_2(file: AbfBytes) -> AbfHeader:
                 holding=holding,
                 source=source if is_on else 0,
                 keeps_last_level=bool(keeps),
-                has_presweep_pulses=bool(trains or file.one(start + 92, "h")),
+                conditioning=Conditioning(*file.at(start + 82, "ff")) if trains else None,
+                subtracts_leak=bool(file.one(start + 92, "h")),
                 epochs=[Epoch(row[0], *row[2:]) for row in sorted(epochs) if row[1] == number],
                 user_lists=[
                     UserList(parameter, bool(repeats), texts.get(values, ""))
@@ -185,12 +226,11 @@ def _version_2(file: AbfBytes) -> AbfHeader:
         )
     has_fifty = file.one(6, "B") >= 9 or any(parameter > 60 for _, parameter, *_ in lists)
     return AbfHeader(
-        mode=file.one(settings[0], "h"),
-        sweeps=file.one(12, "I") or file.one(settings[0] + 30, "i"),
-        samples=file.one(settings[0] + 22, "i") // channels,
-        interval_ms=file.one(settings[0] + 2, "f") / 1000,
-        start_to_start_ms=file.one(settings[0] + 62, "f") * 1000,
+        timing=timing,
+        sweeps=timing.recorded_sweeps or file.one(settings + 30, "i"),
+        samples=file.one(settings + 22, "i") // timing.channels,
+        start_to_start_ms=file.one(settings + 62, "f") * 1000,
         epoch_slots=50 if has_fifty else 10,
-        alternates=bool(file.one(settings[0] + 182, "h")),
+        alternates=bool(file.one(settings + 182, "h")),
         outputs=outputs,
     )

@@ -33,6 +33,10 @@ class Traces(Struct, frozen=True):
     signals: dict[str, list[Column]]  # a column for each sweep; voltages and currents alike
 
 
+def is_atf(data: bytes) -> bool:
+    return re.match(rb"ATF[ \t,]+\d", data) is not None
+
+
 def read_traces(file_name: str, data: bytes, answers: Answers) -> Traces:
     text = files.to_text(data)
     opening = _OPENING.match(text)

@@ -1,6 +1,5 @@
 """Import a protocol. A file's content, not its name, tells which format it is in."""
 
-import codecs
 import os
 import re
 from collections.abc import Callable
@@ -48,8 +47,7 @@ def read_protocol(file_name: str, data: bytes, answers: Answers | None = None) -
 
     Raises Question if the file can be read in more than one way.
     """
-    file_name, data = files.unpack(file_name, data)
-    data = data.removeprefix(codecs.BOM_UTF8)
+    file_name, data = files.content(file_name, data)
     read = _reader(file_name, data)
     try:
         with np.errstate(over="raise", invalid="raise", divide="raise"):
@@ -62,13 +60,11 @@ def read_protocol(file_name: str, data: bytes, answers: Answers | None = None) -
 
 def _reader(file_name: str, data: bytes) -> Reader:
     suffix = PurePath(file_name).suffix.lower()
-    if not data or data.isspace():
-        raise InputError(f"{file_name} is empty.")
-    if data.startswith(abf_header.SIGNATURES) and b"\0" in data[:512]:
+    if abf_header.is_abf(data):
         return abf.read_abf
     if data.startswith(nanion_eph.SIGNATURE.encode()):
         return nanion_eph.read_eph
-    if re.match(rb"ATF[ \t,]+\d", data):
+    if atf.is_atf(data):
         return atf.read_atf
     if re.match(rb"\s*\{", data):
         _require_json(file_name, data)

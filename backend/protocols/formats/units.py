@@ -6,7 +6,7 @@ from backend import limits
 from backend.errors import InputError
 from backend.records import Array
 from backend.tables import Answers, Column, Question
-from backend.tables.headings import MS_PER_UNIT, MV_PER_UNIT, NA_PER_UNIT
+from backend.tables.headings import MS_PER_UNIT, MV_PER_UNIT, NA_PER_UNIT, known_unit
 from backend.tables.questions import answer
 
 _TIME_UNITS = {"ms": "Milliseconds", "s": "Seconds"}
@@ -54,6 +54,7 @@ def mV_per_unit(file_name: str, columns: list[Column], answers: Answers, notes: 
 
 def command_scale(file_name: str, unit: str) -> float:
     """Millivolts in one unit of a command signal."""
+    unit = known_unit(unit) or unit
     if unit in NA_PER_UNIT:
         raise current_clamp(file_name, f"its command is in {unit}")
     if unit not in MV_PER_UNIT:
