@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from backend.errors import position
 from backend.records import Array
-from backend.regression.dataset import Dataset, position
+from backend.regression.dataset import Dataset
 from backend.regression.linear import Regression, predictions
 from components import theme
 from components.figures import Figure, Trace, figure, labelled_axis, line, plain

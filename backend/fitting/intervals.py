@@ -50,7 +50,7 @@ def uncertainty(
 
     parts, powers, freedoms = _bands(bins, weighted, residuals, curvature, inverse)
     shares = np.maximum(powers, least_variance)[:, None, None] * (inverse @ parts @ inverse)
-    covariance = shares.sum(axis=0) + variance**2 * (inverse * tether) @ inverse
+    covariance = shares.sum(axis=0) + (variance * inverse * tether) @ (variance * inverse)
     for error in shared_errors:
         shift = inverse @ (error @ weighted)
         covariance += np.outer(shift, shift)

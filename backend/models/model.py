@@ -154,7 +154,16 @@ class Model(Record, frozen=True):
             if matches:
                 choices = " or ".join(match.name for match in matches)
                 raise InputError(f"'{name}' is ambiguous in {self.name}: write {choices}.")
-        raise InputError(f"The model {self.name} has no variable called '{name}'.")
+        raise InputError(
+            f"The model {self.name} has no variable called '{name}'.{self._suggestion(name)}"
+        )
+
+    def _suggestion(self, name: str) -> str:
+        from difflib import get_close_matches
+
+        names = {v.short_name.lower(): v.short_name for v in self.variables.values()}
+        close = get_close_matches(name.rpartition(".")[2].lower(), names, cutoff=0.7)
+        return f" Did you mean {' or '.join(names[one] for one in close)}?" if close else ""
 
     def voltage(self) -> Variable | None:
         """The membrane potential: by its label, or else by its usual names."""

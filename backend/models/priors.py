@@ -32,9 +32,10 @@ def log_sd(prior: Distribution) -> float:
     """The SD of the logarithm."""
     if isinstance(prior, LogNormal):
         return prior.sd
-    ratio = math.exp(-abs(math.log(prior.high / prior.low)))
-    variance = 1 - ratio * (math.log(ratio) / (1 - ratio)) ** 2
-    return math.sqrt(variance) if ratio < 0.999 else -math.log(ratio) / math.sqrt(12)
+    span = abs(math.log(abs(prior.high)) - math.log(abs(prior.low)))
+    if span < 1e-3:  # the exact form would lose its digits
+        return span / math.sqrt(12)
+    return math.sqrt(1 - math.exp(-span) * (span / math.expm1(-span)) ** 2)
 
 
 def random_cells(

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from backend import limits
-from backend.errors import InputError, unknown_name
+from backend.errors import InputError, position
 from backend.records import Array, Record
 
 T = TypeVar("T")
@@ -122,16 +122,6 @@ def to_scale(values: Array, outputs: Sequence[OutputColumn]) -> Array:
 def from_scale(scaled: Array, outputs: Sequence[OutputColumn]) -> Array:
     values = np.array(scaled, dtype=float)
     return np.exp(values, out=values, where=[output.logged for output in outputs])
-
-
-def position(kind: str, name: str, known: Sequence[str]) -> int:
-    """Where a name stands. Letter case matters only between names that differ in nothing else."""
-    if name in known:
-        return known.index(name)
-    alike = [index for index, other in enumerate(known) if other.casefold() == name.casefold()]
-    if len(alike) != 1:
-        raise unknown_name(kind, name, known)
-    return alike[0]
 
 
 def output_position(name: str, outputs: Sequence[OutputColumn]) -> int:

@@ -8,11 +8,11 @@ from backend.cells.experiments import Alternans, Experiment, Pacing, Threshold
 from backend.cells.model import cell_model
 from backend.cells.population import simulate
 from backend.cells.study import CellChoice, Population, Study
-from backend.errors import InputError
+from backend.errors import InputError, position
 from backend.models.choice import Distribution, LogNormal, Uniform
 from backend.models.priors import median
 from backend.records import Array, Record
-from backend.regression.dataset import Dataset, OutputColumn, position, to_scale
+from backend.regression.dataset import Dataset, OutputColumn, to_scale
 
 _WITNESSES = 7
 _QUICK_BEATS = 300

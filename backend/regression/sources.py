@@ -10,9 +10,9 @@ from backend import limits
 from backend.cells.bundled import BUNDLED
 from backend.cells.outputs import standard_outputs
 from backend.cells.study import STATUS, Output, Population
-from backend.errors import InputError
+from backend.errors import InputError, position
 from backend.records import Array, Record
-from backend.regression.dataset import Dataset, OutputColumn, position, usable_cells
+from backend.regression.dataset import Dataset, OutputColumn, usable_cells
 from backend.regression.units import conversion
 from backend.tables import Column, Table
 from backend.tables.headings import comparable

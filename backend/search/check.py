@@ -112,6 +112,11 @@ def run_check(batch: CheckBatch) -> CheckPart:
     noise, scored = Noise(sd, settings.noise.rate_kHz, blank_ms), len(channel.parameters)
     recording = plan_recording(channel, timeline, noise)
     variances = find_posterior(channel, recording, batch.cells).variances[:, -1].copy()
+    if not (variances > 0).all():
+        raise InputError(
+            f"A cell drawn for {channel.name} gives a current that is not a finite number: "
+            "narrow the prior, or check the model's rates."
+        )
 
     sweeps, times = timeline.sample_times(1 / noise.rate_kHz)
     times = timeline.sweep_starts_ms[sweeps] + times
@@ -188,13 +193,17 @@ def _summary(protocol: Protocol, parameters: tuple[str, ...], parts: list[CheckP
 def verdict(checks: Sequence[Check]) -> str:
     """A sentence on the first protocol, and on how it stands against the others."""
     first, *others = checks
-    worst = max(first.observed)
+    worst, predicted = max(first.observed), max(first.predicted)
     sentence = (
         f"In {first.fits} simulated fits, the worst parameter of {first.name} scatters by "
-        f"{100 * worst:.2g}%, against a predicted {100 * max(first.predicted):.2g}%."
+        f"{_two_figures(100 * worst)}%, against a predicted {_two_figures(100 * predicted)}%."
     )
     for other in others:
-        sentence += (
-            f" With {other.name} it scatters {max(other.observed) / worst:.2g} times as much."
-        )
+        ratio = _two_figures(max(other.observed) / worst)
+        sentence += f" With {other.name} it scatters {ratio} times as much."
     return sentence
+
+
+def _two_figures(number: float) -> str:
+    """130, and not 1.3e+02."""
+    return f"{float(f'{number:.2g}'):g}"

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from backend.information.scoring import score_protocol
 from backend.records import Array
 from backend.search import moves
-from backend.search.goals import goal_value, loss_of_value
+from backend.search.goals import counted, goal_value, loss_of_value
 from backend.search.problem import Problem, Stream
 
 POPULATION = 11
@@ -36,7 +36,7 @@ def paper_loss(problem: Problem, steps: Array, draw: int) -> float:
     if goal.criterion != "s4":
         return loss
     # Designs with "no information" all lose, but among them the lowest MI still gives a rank.
-    lowest = min(score.mi[score.parameters.index(n)] for n in goal.parameters or score.parameters)
+    lowest = min(score.mi[n] for n in counted(goal, score.parameters))
     return min(loss, _UNINFORMATIVE_LOSS - lowest)
 
 

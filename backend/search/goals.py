@@ -1,6 +1,7 @@
 """A goal as a smooth loss, and as the value that the user reads."""
 
 import math
+from collections.abc import Sequence
 from typing import get_args
 
 import numpy as np
@@ -8,7 +9,7 @@ from msgspec import Struct
 
 from backend.engine import graph
 from backend.engine.graph import Node
-from backend.errors import InputError, unknown_name
+from backend.errors import InputError, position, unknown_name
 from backend.information.scores import Information
 from backend.models.channels import Channel
 from backend.records import Array
@@ -56,14 +57,16 @@ def loss_terms(goal: Goal, eta: float, chosen: Array, prior_sd: Array, sharpness
     return np.array([sharpness, *mix, *chosen / chosen.sum(), *prior_sd**2])
 
 
+def counted(goal: Goal, parameters: Sequence[str]) -> list[int]:
+    """Where the goal's parameters stand among all."""
+    return sorted({position("parameter", n, parameters) for n in goal.parameters or parameters})
+
+
 def chosen_parameters(goal: Goal, channel: Channel) -> Array:
     """Whether the goal counts each of the channel's parameters."""
     if goal.criterion not in CRITERIA:
         raise unknown_name("goal", goal.criterion, CRITERIA)
-    for name in goal.parameters:
-        if name not in channel.parameters:
-            raise unknown_name("parameter", name, channel.parameters)
-    chosen = np.array([name in (goal.parameters or [name]) for name in channel.parameters])
+    chosen = np.isin(range(len(channel.parameters)), counted(goal, channel.parameters))
     if goal.criterion == "s2" and chosen.sum() < 2:
         raise InputError("S2 is the spread between parameters, so it needs two or more.")
     return chosen
@@ -73,7 +76,7 @@ def goal_value(goal: Goal, found: Information, eta: float) -> float | None:
     """The criterion over the goal's parameters. None is an S4 of "no information"."""
     if not goal.parameters:
         return getattr(found, goal.criterion)
-    chosen = [n for n, name in enumerate(found.parameters) if name in goal.parameters]
+    chosen = counted(goal, found.parameters)
     if goal.criterion == "s4":
         worst = max(found.eev[n] or math.inf for n in chosen)
         return worst if worst < math.inf else None

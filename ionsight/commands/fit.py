@@ -68,6 +68,10 @@ def fit(
 
     if as_prior and as_json:
         raise InputError("Standard output takes --as-prior or --json, not both.")
+    read = {Path(name).resolve() for name in (*recordings, *settings["predict"])}
+    for path in (output, save_model, save_trace):
+        if path and path.resolve() in read:
+            raise InputError(f"{path} is a recording, so a result cannot be written in its place.")
     with progress_bar("Fitting") as on_progress:
         fits = fitting.fit(
             recordings,

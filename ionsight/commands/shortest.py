@@ -15,7 +15,10 @@ from ionsight.printing import percent, print_json, print_table, progress_bar
 
 @click.command()
 @click.option(
-    "--precision", type=float, metavar="PERCENT", help="The worst parameter's error, √S4, to reach."
+    "--precision",
+    type=lambda text: float(text.removesuffix("%")),
+    metavar="PERCENT",
+    help="The worst parameter's error, √S4, to reach.",
 )
 @click.option(
     "--duration", default=30_000.0, show_default=True, metavar="MS", help="The longest to try."

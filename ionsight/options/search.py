@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 design_options = options.together(
     click.option(
         "--frame",
-        type=click.Choice(["none", "lei", "lei-short"]),
+        type=click.Choice(["none", "lei", "lei-short"], case_sensitive=False),
         default="none",
         show_default=True,
         help="A fixed opening and closing, for leak and reversal potential.",

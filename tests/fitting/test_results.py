@@ -178,3 +178,10 @@ def test_bad_input_exits_2(cli, recording):
     assert done.exit_code == 2
     assert "does not match its protocol's" in done.stderr
     assert "Choose the protocol of cell" in cli("fit", recording).stderr
+
+
+@pytest.mark.parametrize("option", ["-o", "--save-trace"])
+def test_a_result_never_replaces_its_recording(cli, recording, option):
+    before = recording.read_bytes()
+    assert "is a recording" in cli("fit", recording, "--protocol", "pr7", option, recording).stderr
+    assert recording.read_bytes() == before

@@ -13,7 +13,8 @@ import ionsight
 from backend.errors import InputError
 from backend.models.channel_parts import AmbiguousCurrent
 from backend.models.channels import load_channel
-from backend.models.choice import ChannelChoice, LogNormal, ModelSource
+from backend.models.choice import ChannelChoice, LogNormal, ModelSource, Uniform
+from backend.models.priors import log_sd
 from backend.models.reading import model_source, model_text
 from backend.protocols.protocol import Family, Protocol
 from backend.protocols.segments import Step
@@ -199,3 +200,14 @@ def test_a_damaged_model_gives_a_channel_or_a_refusal(seed):
         assert channel.parameters
         assert 0.2 <= channel.blank_ms <= 5
         assert 0 < channel.noise_sd < np.inf
+
+
+def test_a_mistyped_variable_gets_a_suggestion():
+    with pytest.raises(InputError, match=r"no variable called 'i_Kr'\. Did you mean IKr\?"):
+        load_channel(ChannelChoice(current="i_Kr"))
+
+
+@pytest.mark.parametrize(("low", "high"), [(1, 1.0005), (1, 1.01), (-9, -2), (1e-300, 1e300)])
+def test_the_log_sd_of_a_uniform_prior_is_that_of_its_values(low, high):
+    values = low + (high - low) * (np.arange(100_000) + 0.5) / 100_000
+    assert log_sd(Uniform(low, high)) == pytest.approx(np.log(np.abs(values)).std(), rel=1e-3)

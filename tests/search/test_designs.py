@@ -221,7 +221,7 @@ def test_commands_write_files_and_report(cli, tmp_path):
     refused = cli(*words, "--precision", 0.01)
     assert refused.exit_code == 2
     assert "No design of up to 0.5 s reaches 0.01%" in refused.stderr
-    assert "in simulation" in cli(*words, "--precision", 5).stdout
+    assert "in simulation" in cli(*words, "--precision", "5%").stdout
     assert score(tmp_path / "short.eph").s4 ** 0.5 <= 0.05
 
 
@@ -235,3 +235,13 @@ def test_a_design_that_the_format_cannot_hold_is_not_lost(cli, tmp_path):
 def test_a_timed_search_ends_at_a_count_that_can_repeat_it(monkeypatch):
     monkeypatch.setattr("backend.search.rounds.MOST_RESTARTS", 10)
     assert optimise(500, seconds=600).restarts == 10
+
+
+def test_a_goals_parameters_may_be_in_any_letter_case():
+    typed, exact = (optimise(500, parameters=name, restarts=1) for name in ("p2", "P2"))
+    assert typed.value == exact.value == exact.score.eev[1]
+
+
+def test_a_check_of_cells_that_overflow_is_refused(cli):
+    wide = "--prior", "P1=1e-3~10", "--prior", "P2=0.05~10"
+    assert "narrow the prior" in cli("check", "pr7", "--cells", 4, "--rate", 1, *wide).stderr
