@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from backend.engine import graph
 from backend.engine.derivatives import differentiate, jacobian, tangents
@@ -13,7 +14,7 @@ from backend.engine.sparse import SparseLU
 VOLTAGE = graph.symbol("(voltage)")  # in mV
 
 
-class _Scheme(NamedTuple):
+class _Scheme(Struct, frozen=True):
     """An L-stable step for a chain, as implicit Euler stages that each last `gamma` of it.
 
     A stage reads the voltage at its share of the step. It starts from the step's first states,
@@ -44,8 +45,7 @@ class Rates(NamedTuple):
     sources: list[Node]  # what the constant itself adds in this stage
 
 
-@dataclass(frozen=True)
-class Stage:
+class Stage(Struct, frozen=True):
     """New states, and their sensitivities as `rates`, which are linear in the block's `Rates`.
 
     The sources are the derivatives of `forcing`, with the symbols in `held` standing still.
@@ -63,8 +63,7 @@ class Stage:
         return [[next(flat) for _ in row] for row in found]
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(Struct, frozen=True):
     """States that exchange channels only with each other: one gate, or one Markov chain.
 
     The slopes are linear in the states. `total` is the sum that they conserve, unless the

@@ -1,8 +1,9 @@
 """Kernel code that carries each state's derivative by the logarithm of each varied constant."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import chain
+
+from msgspec import Struct
 
 from backend.clamp.blocks import Block, Rates, Stage
 from backend.engine import graph
@@ -13,8 +14,7 @@ from backend.engine.values import F64, Value
 Scope = dict[Node, Value]
 
 
-@dataclass(frozen=True)
-class StagePlan:
+class StagePlan(Struct, frozen=True):
     sources: dict[int, Node]  # those that are not always 0, by their place
     rates: list[Node]
     is_last: bool

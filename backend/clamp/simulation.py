@@ -4,9 +4,9 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from backend.clamp.checks import require_finite
 from backend.clamp.grid import Grid, Resolution, sampling_grid, solver_times
 from backend.clamp.responses import respond
-from backend.errors import InputError
 from backend.models.channels import Channel
 from backend.protocols.timeline import Timeline
 from backend.records import Array
@@ -67,11 +67,3 @@ def accurate_resolution(channel: Channel, timeline: Timeline, tolerance: float) 
         if np.abs(fine - coarse).max() <= 3 * tolerance * np.abs(fine).max():
             break
     return resolution
-
-
-def require_finite(channel: Channel, values: Array) -> None:
-    if not np.isfinite(values).all():
-        raise InputError(
-            f"{channel.name} gives a current that is not a finite number under this protocol: "
-            "a rate overflows, is negative or is 0, or the channel has no steady state."
-        )

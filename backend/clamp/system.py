@@ -10,8 +10,6 @@ from backend.clamp.blocks import VOLTAGE, Block
 from backend.engine import graph
 from backend.engine.graph import Node
 
-__all__ = ["VOLTAGE", "Block", "ChannelSystem"]
-
 
 class ChannelSystem(Struct, frozen=True, dict=True):
     """Graphs in VOLTAGE, the states, and the symbols of the constants.

@@ -3,9 +3,9 @@
 import numpy as np
 from msgspec import Struct
 
+from backend.clamp.blocks import VOLTAGE
 from backend.clamp.grid import Resolution, graded_times, sampling_grid
 from backend.clamp.responses import respond
-from backend.clamp.system import VOLTAGE
 from backend.engine import graph
 from backend.engine.derivatives import jacobian
 from backend.models.channels import Channel

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from backend.clamp.simulation import require_finite
+from backend.clamp.checks import require_finite
 from backend.engine.builder import LANES
 from backend.errors import InputError
 from backend.fitting.bins import Sampling

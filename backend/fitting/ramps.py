@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
-from backend.clamp.system import VOLTAGE
+from backend.clamp.blocks import VOLTAGE
 from backend.engine import graph
 from backend.errors import InputError
 from backend.models.channels import Channel

@@ -1,5 +1,7 @@
 """Each cell's posterior covariance, from the Fisher information of its whole recording."""
 
+import math
+
 import numpy as np
 from msgspec import Struct
 
@@ -15,6 +17,8 @@ from backend.records import Array
 
 LEAK_TERMS = 2  # a leak is linear in two unknowns: g·V − g·E
 _LEAK_SCALE_MV = 100.0  # keeps the second of them on the scale of the first
+# Confounding multiplies a variance, and rounding errors with it. Past this, few digits are left.
+_MOST_CANCELLING = 1e14
 
 
 class FisherMatrix:
@@ -83,7 +87,11 @@ def covariance_kernel(k: Builder, system: ChannelSystem, leak: bool, correlated:
                 information.invert(prior_precision, covariance)
                 diagonal = variances.at((first_cell * time_count + reported.value * LANES) * size)
                 with k.loop(0, size * LANES, LANES) as index:
-                    diagonal[index] = covariance.load(index * (size + 1), LANES)
+                    variance, own = (
+                        matrix.load(index * (size + 1), LANES)
+                        for matrix in (covariance, information.entries)
+                    )
+                    diagonal[index] = (variance * own < _MOST_CANCELLING).select(variance, math.nan)
                 reported.set(reported.value + 1)
 
         def observe(seen: Observation) -> None:
@@ -113,7 +121,7 @@ def prior_precisions(prior_sd: Array, leak: bool, recorded_weight: float) -> Arr
 
 
 class Posterior(Struct, frozen=True):
-    """Of the logarithms of the scored parameters."""
+    """Of the logarithms of the scored parameters. A variance lost to rounding is NaN."""
 
     variances: Array  # (cells, times, P): by each of the recording's cuts, then at its end
     covariances: Array  # (cells, P, P): at its end

@@ -7,7 +7,7 @@ from backend.information.scoring import score_protocol
 from backend.models.channels import load_channel
 from backend.protocols.protocol import Protocol
 
-# A Markov chain costs five to ten times as much a cell as gates do.
+# A Markov chain costs three to ten times as much a cell as gates do.
 _MARKOV_CELLS = 128
 
 

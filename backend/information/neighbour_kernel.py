@@ -9,6 +9,7 @@ the maximum norm.
 import math
 from collections.abc import Callable, Sequence
 from functools import reduce
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -100,7 +101,7 @@ class _Estimates:
         k = self.k = search.k
         self._search, self._gaps_to = search, gaps_to
         self._lanes = padded(len(pairs), FAN // 2)
-        self._columns = list(zip(*[*pairs, *pairs[:1] * (self._lanes - len(pairs))], strict=True))
+        self._columns = list(zip(*islice(cycle(pairs), self._lanes), strict=True))
         far = k.constant(math.inf, F32, self._lanes)
         self._nearest = [k.variable(far) for _ in range(neighbours)]
         self._seen = k.variable(0)

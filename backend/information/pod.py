@@ -11,6 +11,7 @@ _SPARE_MODES = 13
 _PILOT_CELLS = 960
 _MOST_PILOT_VALUES = 30_000_000
 _CACHED_VALUES = 200_000  # currents simulated at a time, so that they stay in the CPU's cache
+_WHOLE_VECTORS = 16
 
 
 class Decomposition(Struct, frozen=True):
@@ -19,50 +20,58 @@ class Decomposition(Struct, frozen=True):
     variance_explained: Array  # by each mode
 
 
+class _Subspace(Struct, frozen=True):
+    basis: Array  # (nodes, size): orthonormal, for currents times the roots of the weights
+    projector: Array  # (size, nodes): from plain currents to coordinates of about 1
+    held_share: float  # of the currents' sum of squares
+
+
 def decompose(
     currents: Callable[[slice], Array],
     cells: int,
     weights: Array,
     modes: int,
-    rng: np.random.Generator,
+    rng: "np.random.Generator",
 ) -> Decomposition:
     """`currents` gives a range of cells as (nodes, cells); `weights` are the nodes'.
 
     The first cells give a subspace that holds the leading modes with room to spare. Every cell
     is projected onto it, and the modes are those of all the projections.
     """
-    nodes = len(weights)
-    roots = np.sqrt(weights).astype(np.float32)[:, None]
-    pilot_cells = min(
-        cells, _PILOT_CELLS, max(_MOST_PILOT_VALUES // nodes, 2 * (modes + _SPARE_MODES))
-    )
+    nodes, size = len(weights), modes + _SPARE_MODES
+    pilot_cells = min(cells, _PILOT_CELLS, max(_MOST_PILOT_VALUES // nodes, 2 * size))
     pilot = currents(slice(pilot_cells))
-    # Scaled to about 1, since squares of a current in amperes underflow in single precision.
-    usable = (
-        np.nan_to_num(pilot, nan=0, posinf=0, neginf=0) if not np.isfinite(pilot.sum()) else pilot
-    )
-    roots /= max(usable.max(), -usable.min()) or 1
-    basis = rng.standard_normal((nodes, modes + _SPARE_MODES), np.float32)
-    for _ in range(2):
-        basis = np.linalg.qr(roots * (usable @ (usable.T @ (roots * basis)))).Q
-    projector = (roots * basis).T.copy()
+    subspace = _leading_subspace(pilot, weights, size, rng)
+    found = len(subspace.projector)  # fewer than `size` where there are few nodes
 
-    projections = np.zeros((modes + _SPARE_MODES, cells))
-    chunk = max(_CACHED_VALUES // nodes // 16 * 16, 16)
-    for first in [0, *range(pilot_cells, cells, chunk)]:
-        block = currents(slice(first, first + chunk)) if first else pilot
-        projections[: len(projector), first : first + block.shape[1]] = projector @ block
+    projections = np.zeros((size, cells))
+    projections[:found, :pilot_cells] = subspace.projector @ pilot
+    chunk = max(_CACHED_VALUES // nodes // _WHOLE_VECTORS, 1) * _WHOLE_VECTORS
+    for first in range(pilot_cells, cells, chunk):
+        part = slice(first, first + chunk)
+        projections[:found, part] = subspace.projector @ currents(part)
+
     finite = projections[:, np.isfinite(projections).all(axis=0)]
     energies, axes = np.linalg.eigh(finite @ finite.T)
     leading = axes[:, ::-1][:, :modes]
     leading *= np.where((leading.T @ finite).sum(axis=1) < 0, -1, 1)
+    shapes = (subspace.basis @ leading[:found]).T / np.sqrt(np.where(weights > 0, weights, np.inf))
+    explained = subspace.held_share * energies[::-1][:modes] / (energies.sum() or 1)
+    return Decomposition(leading.T @ projections, shapes, explained.clip(0, 1))
 
-    # What the subspace misses is a small share of the whole, which the pilot measures.
-    weighted = roots * usable
-    kept = np.sum((projector @ usable).astype(float) ** 2)
-    whole = (
-        energies.sum() * np.einsum("ij,ij->i", weighted, weighted).sum(dtype=float) / (kept or 1)
-    )
-    shapes = (basis @ leading[: basis.shape[1]]).T / np.sqrt(np.where(weights > 0, weights, np.inf))
-    explained = np.clip(energies[::-1][:modes] / (whole or 1), 0, 1)
-    return Decomposition(leading.T @ projections, shapes, explained)
+
+def _leading_subspace(
+    currents: Array, weights: Array, size: int, rng: "np.random.Generator"
+) -> _Subspace:
+    """By two rounds of subspace iteration from a random start."""
+    if not np.isfinite(currents.sum()):
+        currents = np.nan_to_num(currents, nan=0, posinf=0, neginf=0)
+    # Scaled to about 1, since squares of a current in amperes underflow in single precision.
+    roots = np.sqrt(weights).astype(np.float32)[:, None]
+    roots /= max(currents.max(), -currents.min()) or 1
+    weighted = roots * currents
+    basis = rng.standard_normal((len(weights), size), np.float32)
+    for _ in range(2):
+        basis = np.linalg.qr(weighted @ (weighted.T @ basis)).Q
+    held, whole = (np.vecdot(x, x).sum(dtype=float) for x in (basis.T @ weighted, weighted))
+    return _Subspace(basis, (roots * basis).T.copy(), held / (whole or 1))

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from backend.clamp.checks import require_ordinary_size
 from backend.information.criteria import summarise, time_course
 from backend.information.fisher import find_posterior
 from backend.information.gaussian import gaussian_cmi, gaussian_mi
-from backend.information.outcome import Outcome, usable_cells
+from backend.information.outcome import Outcome, require_enough
 from backend.information.recording import Recording, plan_recording
 from backend.information.scores import ScoreSettings
 from backend.models.channels import Channel
@@ -36,6 +37,7 @@ def score_precision(
 ) -> Outcome:
     recording = plan_recording(channel, timeline, settings.noise, times_ms[:-1].tolist())
     groups = precision_cells(channel, settings.samples or DEFAULT_SAMPLES, settings.seed)
+    require_ordinary_size(channel, groups[0])
     scored_sd = channel.prior_sd[: len(channel.parameters)]
     mi_groups, cmi_groups, is_finite = [], [], []
     for mi, cmi in _information_by_group(channel, recording, groups, scored_sd):
@@ -44,15 +46,15 @@ def score_precision(
         if usable.any():
             mi_groups.append(mi[usable].mean(axis=0))
             cmi_groups.append(cmi[usable].mean(axis=0))
-    usable = usable_cells(channel, np.concatenate(is_finite))
+    usable = np.concatenate(is_finite)
+    require_enough(channel, usable)
     by_time, variances = np.array(mi_groups), scored_sd**2
     return Outcome(
         summarise(
             channel.parameters, variances, by_time[:, -1], np.array(cmi_groups), settings.eta
         ),
         time_course(times_ms, variances, by_time) if len(times_ms) else None,
-        drawn=len(usable),
-        used=int(usable.sum()),
+        usable,
     )
 
 

@@ -33,10 +33,12 @@ def noise_for(channel: Channel, noise: Noise) -> tuple[float, float]:
     blank_ms = channel.blank_ms if noise.blank_ms is None else noise.blank_ms
     for name, value in (("noise SD", sd), ("sampling rate", noise.rate_kHz)):
         if not 1e-100 < value < 1e100:
-            raise InputError(f"The {name} must be a number above 0, not {value:g}.")
+            raise InputError(
+                f"The {name} must be a number above 0, from 1e-100 to 1e100, not {value:g}."
+            )
     for name, value in (("blanking time", blank_ms), ("correlation time", noise.correlation_ms)):
         if not 0 <= value < 1e9:
-            raise InputError(f"The {name} must be 0 ms or more, not {value:g}.")
+            raise InputError(f"The {name} must be 0 ms or more, and under 1e9, not {value:g}.")
     return sd, blank_ms
 
 

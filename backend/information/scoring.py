@@ -7,6 +7,7 @@ import numpy as np
 
 from backend import limits
 from backend.errors import InputError, unknown_name
+from backend.information.outcome import WHY_UNUSABLE
 from backend.information.paper import score_paper
 from backend.information.precision import score_precision
 from backend.information.recording import noise_for
@@ -37,11 +38,9 @@ def _score(name: str, channel: Channel, timeline: Timeline, settings: ScoreSetti
     times_ms = _spread_times(timeline, settings.time_points)
     outcome = _METHODS[settings.method](channel, timeline, settings, times_ms)
     notes = [*timeline.warnings, *channel.notes]
-    if outcome.used < outcome.drawn:
-        notes.append(
-            f"{outcome.drawn - outcome.used:,} of {outcome.drawn:,} cells are left out, since "
-            "their current is not a finite number."
-        )
+    used, drawn = int(outcome.usable.sum()), len(outcome.usable)
+    if used < drawn:
+        notes.append(f"{drawn - used:,} of {drawn:,} cells are left out, since {WHY_UNUSABLE}.")
     if any(outcome.information.saturated):
         notes.append("An MI is at the estimator's ceiling, so its true value may be far higher.")
     return Score(
@@ -50,7 +49,7 @@ def _score(name: str, channel: Channel, timeline: Timeline, settings: ScoreSetti
         duration_ms=timeline.duration_ms,
         method=settings.method,
         model=channel.name,
-        samples=outcome.used,
+        samples=used,
         seconds=time.perf_counter() - started,
         notes=tuple(notes),
         variance_explained=outcome.variance_explained,
@@ -77,7 +76,9 @@ def check_settings(settings: ScoreSettings) -> Channel:
     limits.require_whole("number of neighbours, k,", settings.neighbours, 1, MOST_NEIGHBOURS)
     limits.require_whole("number of time points", settings.time_points, 0, MOST_TIME_POINTS)
     if not 0 <= settings.eta <= 1e6:
-        raise InputError(f"The weight η must be a number from 0 up, not {settings.eta:g}.")
+        raise InputError(
+            f"The weight η must be a number from 0 to 1,000,000, not {settings.eta:g}."
+        )
     channel = load_channel(settings.channel)
     limits.require_at_most(len(channel.parameters), MOST_PARAMETERS, "The request", "parameters")
     channel.prior(settings.method)

@@ -3,9 +3,9 @@
 import numpy as np
 from msgspec.structs import replace
 
-from backend.clamp.grid import Resolution, graded_times, sampling_grid, solver_times
+from backend.clamp.checks import require_finite, require_ordinary_size
+from backend.clamp.grid import Grid, Resolution, sampling_grid, solver_times
 from backend.clamp.responses import respond
-from backend.clamp.simulation import require_finite
 from backend.information.scores import Traces
 from backend.models.channels import Channel, load_channel
 from backend.models.choice import ChannelChoice
@@ -24,38 +24,45 @@ def draw_traces(protocol: Protocol, choice: ChannelChoice, band: bool = False) -
 
 
 def traces_along(channel: Channel, timeline: Timeline, band: bool = False) -> Traces:
+    require_ordinary_size(channel, channel.reference_cell)
     resolution = Resolution(2.0, 0.3, channel.blank_ms / 10, channel.system.has_only_gates)
-    parts = []
-    for piece in timeline.pieces:
-        elapsed = (
-            graded_times(piece.duration_ms, resolution.first_ms, resolution.growth)
-            if piece.is_level
-            else solver_times(piece, resolution)
-        )
-        parts += [[piece.start_ms], piece.start_ms + elapsed - 2 * SAME_TIME_MS]
+    times_ms = _drawing_times(timeline, resolution)
     # A chain's first step after a jump overshoots where it is fast, so it ends before the drawing.
     resolution = replace(resolution, first_ms=resolution.first_ms / 30)
-    grid = sampling_grid(timeline, resolution, np.sort(np.concatenate(parts)))
+    grid = sampling_grid(timeline, resolution, times_ms)
     found = respond(channel, grid, channel.reference_cell, states=True)
-    require_finite(channel, found.current)
-    shown = _extremes(np.stack([found.current[:, 0], grid.observed_mV]))
-    spread = None
-    if band:
-        cells = even_cells(list(channel.prior().values()), _BAND_CELLS, np.random.default_rng(0))
-        grid_shown = sampling_grid(timeline, resolution, grid.times_ms[shown])
-        currents = np.nan_to_num(
-            respond(channel, grid_shown, cells, rough=True).current, posinf=0, neginf=0
-        )
-        spread = np.sort(currents, axis=1)[:, [1, -2]].T
+    with np.errstate(over="ignore"):
+        current, states = (x[..., 0].astype(np.float32) for x in (found.current, found.states))
+    require_finite(channel, current)
+    require_finite(channel, states)
+    shown = _extremes(np.stack([current, grid.observed_mV]))
+    times_ms = grid.times_ms[shown]
     return Traces(
-        times_ms=grid.times_ms[shown],
+        times_ms=times_ms,
         voltage_mV=grid.observed_mV[shown].astype(np.float32),
-        current=found.current[shown, 0].astype(np.float32),
+        current=current[shown],
         current_unit=channel.current_unit,
         state_names=channel.state_names,
-        states=found.states[:, shown, 0].astype(np.float32),
-        current_band=spread,
+        states=states[:, shown],
+        current_band=_band(channel, sampling_grid(timeline, resolution, times_ms))
+        if band
+        else None,
     )
+
+
+def _drawing_times(timeline: Timeline, resolution: Resolution) -> Array:
+    """Graded after each edge, with a time on each side of it."""
+    parts = []
+    for piece in timeline.pieces:
+        elapsed = solver_times(piece, replace(resolution, exact_levels=False))
+        parts += [[piece.start_ms], piece.start_ms + elapsed - 2 * SAME_TIME_MS]
+    return np.sort(np.concatenate(parts))
+
+
+def _band(channel: Channel, grid: Grid) -> Array:
+    cells = even_cells(list(channel.prior().values()), _BAND_CELLS, np.random.default_rng(0))
+    currents = np.nan_to_num(respond(channel, grid, cells, rough=True).current, posinf=0, neginf=0)
+    return np.sort(currents, axis=1)[:, [1, -2]].T
 
 
 def _extremes(rows: Array) -> Array:

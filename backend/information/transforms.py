@@ -1,5 +1,7 @@
 """Make each row of samples roughly standard normal, with no ties. That changes no true MI."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from backend.models.priors import normal_quantiles
@@ -9,15 +11,19 @@ from backend.records import Array
 def rank_normal(rows: Array, rng: np.random.Generator) -> Array:
     """Replace values by the normal quantiles of their ranks. Ties fall in random order."""
     size = rows.shape[1]
-    lower = normal_quantiles((np.arange(size // 2) + 0.5) / size)
-    quantiles = np.concatenate([lower, [0.0] * (size % 2), -lower[::-1]])
     normal = np.empty(rows.shape)
     for row, values in zip(normal, rows, strict=True):
         order = np.argsort(values)
         if (np.diff(values[order]) == 0).any():
             order = np.lexsort((rng.random(size), values))
-        row[order] = quantiles
+        row[order] = _rank_quantiles(size)
     return normal
+
+
+@lru_cache(maxsize=1)
+def _rank_quantiles(size: int) -> Array:
+    lower = normal_quantiles((np.arange(size // 2) + 0.5) / size)
+    return np.concatenate([lower, [0.0] * (size % 2), -lower[::-1]])
 
 
 def power_normal(rows: Array, rng: np.random.Generator) -> Array:

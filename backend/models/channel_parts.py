@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import msgspec
 
-from backend.clamp.system import VOLTAGE
+from backend.clamp.blocks import VOLTAGE
 from backend.engine import graph
 from backend.engine.derivatives import jacobian
 from backend.engine.graph import Node

@@ -7,7 +7,8 @@ from functools import lru_cache
 import numpy as np
 from msgspec import Struct
 
-from backend.clamp.system import VOLTAGE, Block, ChannelSystem
+from backend.clamp.blocks import VOLTAGE, Block
+from backend.clamp.system import ChannelSystem
 from backend.engine import graph
 from backend.engine.graph import Node
 from backend.engine.singularities import avoid_singularities

@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from backend.clamp.system import VOLTAGE, ChannelSystem
+from backend.clamp.blocks import VOLTAGE
+from backend.clamp.system import ChannelSystem
 from backend.engine import graph
 from backend.engine.graph import Node
 from backend.errors import InputError

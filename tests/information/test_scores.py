@@ -7,6 +7,7 @@ from msgspec.structs import replace
 import ionsight
 from backend.clamp.responses import respond
 from backend.clamp.simulation import accurate_grid
+from backend.errors import InputError
 from backend.information.fisher import find_posterior
 from backend.information.paper import current_modes, paper_cells, paper_grid
 from backend.information.published import TABLE_3_MI
@@ -231,3 +232,32 @@ def test_voltages_at_the_limit_give_no_nan(name, method):
     score = ionsight.score(harsh, model=name, method=method, samples=200)
     assert np.isfinite([score.s3, score.s3_error, *score.mi, *np.ravel(score.cmi)]).all()
     assert "500 mV" in score.notes[0]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("method", ["paper", "precision"])
+@pytest.mark.parametrize("values", [{"G": 1e30}, {"G": 1e-60}, {"EK": 1e300}, {"EK": -1e60}])
+def test_a_current_of_absurd_size_is_refused(method, values):
+    choice = ChannelChoice(ModelSource("wang1997"), values=values)
+    with pytest.raises(InputError, match=r"passes .* nA, which is outside"):
+        score_protocol(MIXED, ScoreSettings(method, choice, samples=100))
+    with pytest.raises(InputError, match=r"passes .* nA, which is outside"):
+        draw_traces(MIXED, choice, band=True)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("conductance", [1e-24, 1e20])
+def test_paper_does_not_depend_on_the_currents_unit(conductance):
+    usual, scaled = (
+        ionsight.score(MIXED, method="paper", model="wang1997", samples=1000, values={"G": value})
+        for value in (0.1, conductance)
+    )
+    np.testing.assert_allclose(scaled.mi, usual.mi, atol=2e-3)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_posterior_that_is_lost_to_rounding_is_refused():
+    one_step = Protocol("one step", -80, (Family((Step(500, 0),)),))
+    assert ionsight.score(one_step, noise=Noise(sd=1e-4)).samples == 768
+    with pytest.raises(InputError, match="too large beside the noise"):
+        ionsight.score(one_step, noise=Noise(sd=1e-12))

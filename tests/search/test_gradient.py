@@ -5,7 +5,7 @@ import pytest
 from scipy.linalg import expm
 from scipy.optimize import rosen, rosen_der
 
-from backend.clamp.system import VOLTAGE
+from backend.clamp.blocks import VOLTAGE
 from backend.engine import graph
 from backend.engine.derivatives import jacobian
 from backend.information.precision import precision_cells
