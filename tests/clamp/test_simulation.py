@@ -1,5 +1,7 @@
 """Simulated currents against CVODE, on equations that Myokit evaluates."""
 
+from functools import partial
+
 import myokit
 import numpy as np
 import pytest
@@ -9,8 +11,10 @@ from myokit.formats.python import NumPyExpressionWriter
 from sksundae.cvode import CVODE
 
 import ionsight
+from backend.clamp.blocks import Block
 from backend.clamp.responses import respond
 from backend.clamp.simulation import accurate_grid, simulate
+from backend.engine import graph
 from backend.models.channels import BUNDLED, load_channel
 from backend.models.choice import ChannelChoice, ModelSource
 from backend.models.reading import model_text
@@ -101,18 +105,49 @@ def test_any_protocol_agrees_with_cvode(name, drawn):
     assert_agrees_with_cvode(name, Protocol("drawn", -100, (family,)))
 
 
-@pytest.mark.parametrize("name", BUNDLED)
-def test_sensitivities_equal_differences(name):
-    channel = bundled(name)
+# A chain that leaves a state out, and a gate. They share `a`, and the current uses `b` too.
+MIXED_MODEL = """[[model]]
+c.open = 0.2
+c.shut = 0.7
+c.gate = 0.5
+[c]
+t = 0 bind time
+V = -80 bind pace label membrane_potential
+a = 0.02
+b = 0.05
+d = 0.1
+G = 2
+rest = 1 - open - shut
+dot(open) = b * exp(a * V) * shut - d * open + 0.01 * rest - 0.03 * open
+dot(shut) = d * open - b * exp(a * V) * shut
+dot(gate) = 0.1 * exp(-a * V) * (1 - gate) - 0.2 * gate
+I = G * (open + b * rest) * gate * (V + 90)
+"""
+
+
+@pytest.mark.parametrize("from_rest", [True, False])
+@pytest.mark.parametrize("source", [*map(ModelSource, BUNDLED), ModelSource("mixed", MIXED_MODEL)])
+def test_sensitivities_equal_differences(source, from_rest):
+    channel = load_channel(ChannelChoice(source))
+    simulated = partial(respond, channel, from_rest=from_rest)
     shapes = (Step(30, 20), Ramp(40, -90), Sines(30, -30, (Wave(30, 40),)), Step(20, 0))
     timeline = play(Protocol("mixed", -70, (Family(shapes),)))
     grid = accurate_grid(channel, timeline, np.arange(0, 120, 0.5))
-    exact = respond(channel, grid, channel.reference_cell, sensitivities=True).sensitivities[..., 0]
+    exact = simulated(grid, channel.reference_cell, sensitivities=True).sensitivities[..., 0]
     nudges = np.exp(1e-4 * np.eye(len(channel.varied)))
-    up, down = (
-        respond(channel, grid, channel.reference_cell * f).current for f in (nudges, 1 / nudges)
-    )
+    up, down = (simulated(grid, channel.reference_cell * f).current for f in (nudges, 1 / nudges))
     np.testing.assert_allclose(exact, (up - down).T / 2e-4, atol=1e-5 * np.abs(exact).max())
+
+
+@pytest.mark.parametrize(("on_level", "order"), [(True, 4), (False, 2)])
+def test_a_chains_step_has_its_order_and_damps_the_fastest_modes(on_level, order):
+    x, y, step, start, end = map(graph.symbol, ["x", "y", "step", "start", "end"])
+    stages = Block((x, y), (-x, x), total=1.0).step(step, start, start if on_level else end)
+    steps = np.array([0.02, 0.01, 1e12])
+    (left,) = graph.evaluate(stages[-1].states[:1], {x: 1.0, y: 0.0, step: steps})
+    errors = np.abs(left - np.exp(-steps))
+    assert np.log2(errors[0] / errors[1]) == pytest.approx(order + 1, abs=0.1)
+    assert errors[2] < 1e-9
 
 
 def test_sampled_staircase_gives_the_current_of_its_segments():
