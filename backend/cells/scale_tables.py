@@ -10,8 +10,8 @@ from backend.cells.study import STATUS
 from backend.errors import InputError
 from backend.records import Array
 from backend.tables import Column, Table
+from backend.tables.headings import is_row_label
 
-_ROW_LABELS = {"", "cell", "id", "index", "row", "n", "#", "unnamed: 0", STATUS}
 _NO_UNITS = {"", "-", "1", "x", "×", "fold", "factor", "scale", "scale factor", "relative", "ratio"}
 
 
@@ -60,7 +60,7 @@ def _factors(column: Column, table: Table) -> Array:
 def _parameter(column: Column, table: Table, model: CellModel) -> str | None:
     lower = column.name.lower()
     quantities = {output.quantity.lower() for output in standard_outputs().values()}
-    if lower in _ROW_LABELS or column.name in standard_outputs():
+    if is_row_label(lower) or lower in ("n", STATUS) or column.name in standard_outputs():
         return None
     try:
         return model.constant(column.name).name

@@ -15,12 +15,11 @@ from backend.records import Array, Record
 from backend.regression.dataset import Dataset, OutputColumn, usable_cells
 from backend.regression.units import conversion
 from backend.tables import Column, Table
-from backend.tables.headings import comparable
+from backend.tables.headings import comparable, is_row_label
 
 _FACTOR_NAMES = {name.casefold() for recipe in BUNDLED.values() for name in recipe.parameters or ()}
 _OUTPUTS = {name.casefold(): output for name, output in standard_outputs().items()}
 _SPELLINGS = {comparable(name): name for name in standard_outputs()}
-_LABELS = {"", "cell", "id", "index", "row", "sample", "trial", "seed"}
 
 
 class CellTable(Record, frozen=True):
@@ -57,7 +56,7 @@ def cell_table(table: Table) -> CellTable:
         name = usual_spelling(column.name)
         # Text in a column that must hold numbers is an error, which `numbers` words.
         familiar = _is_factor_or_output(name)
-        if familiar or (column.is_numeric and name.casefold() not in _LABELS):
+        if familiar or (column.is_numeric and not is_row_label(name)):
             values = column.numbers(allow_empty=True)
             if familiar or not _counts_rows(values):
                 unit, factor = _usual_unit(name, column, notes)
@@ -89,7 +88,7 @@ def usual_spelling(name: str) -> str:
 
 def is_familiar(name: str) -> bool:
     """Whether a population's table may have this column, whatever its model."""
-    return name.casefold() in _LABELS or _is_factor_or_output(usual_spelling(name))
+    return is_row_label(name) or _is_factor_or_output(usual_spelling(name))
 
 
 def _is_factor_or_output(name: str) -> bool:

@@ -27,6 +27,7 @@ _BRACKETED = re.compile(r"(.*?)[\s_]*[(\[]([^()\[\]]*)[)\]]", re.DOTALL)
 _SUFFIXED = re.compile(r"(.+?)(?:[\s_]in)?[\s_/,.]+((?i:[mnpuµ][\s_])?[^\W_]+)", re.DOTALL)
 _RUN_ON = re.compile(r"(time|duration|voltage|current)(ms|mv|na|pa)", re.IGNORECASE)
 _QUANTITY = re.compile(r"time|duration|voltage|potential|level|current|^[tv]$", re.IGNORECASE)
+_ROW_LABELS = {"", "#", "cell", "id", "index", "row", "sample", "seed", "trial", "unnamed: 0"}
 _LONGEST_HEADING = 200
 
 
@@ -52,6 +53,11 @@ def name_and_unit(heading: str) -> tuple[str, str | None]:
         if suffixed[2] in ("nA", "pA") or suffixed[1].lower() in ("time", "duration"):
             return suffixed[1], unit
     return heading, None
+
+
+def is_row_label(name: str) -> bool:
+    """Whether a column of this name only numbers or labels the rows."""
+    return name.casefold() in _ROW_LABELS
 
 
 def comparable(name: str) -> str:

@@ -1,7 +1,7 @@
 """Whole cells: pace one, or run a population."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,8 +17,8 @@ from backend.errors import InputError
 from backend.models.choice import Distribution
 from backend.models.reading import model_source
 from backend.records import Array, to_plain
-from backend.tables import Table, load_table, read_table
-from ionsight.api.arguments import name_tuple
+from backend.tables import Table
+from ionsight.api.arguments import Columns, File, as_table, name_tuple
 from tasks.direct import run_job
 from tasks.kinds.population import KIND
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 def cell(
-    model: str | Path | CellChoice = "tnnp2004",
+    model: File | CellChoice = "tnnp2004",
     *,
     voltage: str | None = None,
     stimulus: str | None = None,
@@ -45,7 +45,7 @@ def cell(
         amplitude: Of the pulse, in A/F; negative depolarises.
         values: New values of constants.
     """
-    choice = model if isinstance(model, CellChoice) else CellChoice(model_source(model))
+    choice = model if isinstance(model, CellChoice) else CellChoice(model_source(os.fspath(model)))
     for name, number in [
         *(values or {}).items(),
         ("the pulse", pulse_ms),
@@ -65,13 +65,13 @@ def cell(
     return replace(choice, **{name: value for name, value in given.items() if value is not None})
 
 
-def describe_cell(model: str | Path | CellChoice = "tnnp2004") -> CellDescription:
+def describe_cell(model: File | CellChoice = "tnnp2004") -> CellDescription:
     """What is found in a model: voltage, stimulus, calcium, constants and the default study."""
     return planning.describe(cell(model))
 
 
 def pace(
-    model: str | Path | CellChoice = "tnnp2004",
+    model: File | CellChoice = "tnnp2004",
     *,
     beats: int | None = None,
     bcl_ms: float = 1000.0,
@@ -86,11 +86,11 @@ def pace(
 
 
 def population(
-    model: str | Path | CellChoice = "tnnp2004",
+    model: File | CellChoice = "tnnp2004",
     *,
     cells: int | None = None,
     seed: int = 0,
-    scales: "str | Path | pd.DataFrame | Mapping[str, Any] | Array | None" = None,
+    scales: "File | Columns | Array | None" = None,
     vary: Sequence[str] | Mapping[str, Distribution] | None = None,
     sd: float | None = None,
     experiments: Sequence[Experiment] | None = None,
@@ -141,10 +141,6 @@ def population(
 
 
 def _given_scales(scales: Any) -> Table | Array | None:
-    import pandas as pd
-
-    if isinstance(scales, str | Path):
-        return load_table(scales)
-    if isinstance(scales, pd.DataFrame | Mapping):
-        return read_table("the scale factors", pd.DataFrame(scales).to_csv(index=False))
+    if isinstance(scales, str | os.PathLike) or hasattr(scales, "keys"):
+        return as_table(scales, "the scale factors")
     return None if scales is None else np.atleast_2d(np.asarray(scales, dtype=float))

@@ -7,17 +7,15 @@ from typing import TYPE_CHECKING, Any, Literal
 from backend.information.scores import Method, Noise, Score, ScoreRequest, ScoreSettings
 from backend.models.choice import ChannelChoice, Distribution
 from backend.models.reading import model_source
-from ionsight.api.arguments import name_tuple
+from ionsight.api.arguments import File, name_tuple
 from ionsight.api.protocols import ProtocolSource, is_one_protocol, load_protocol, load_protocols
 
 if TYPE_CHECKING:
     import pandas as pd
 
-ModelName = str | os.PathLike[str]
-
 
 def channel_choice(
-    model: ModelName = "herg",
+    model: File = "herg",
     *,
     current: str | None = None,
     vary: Sequence[str] | None = None,
@@ -33,7 +31,7 @@ def score(
     protocols: ProtocolSource | Iterable[ProtocolSource],
     *,
     method: Method = "precision",
-    model: ModelName = "herg",
+    model: File = "herg",
     current: str | None = None,
     vary: Sequence[str] | None = None,
     values: Mapping[str, float] | None = None,
@@ -83,7 +81,7 @@ def score(
         eta=eta,
         time_points=time_points,
     )
-    request = ScoreRequest(load_protocols(protocols), settings)
+    request = ScoreRequest(load_protocols(protocols), settings, with_traces=False)
     compared = run_job(KIND, request, workers=workers, broker=broker, on_progress=on_progress)
     scores: list[Score] = [scored.score for scored in compared.protocols if scored]
     return scores[0] if is_one_protocol(protocols) else scores
@@ -92,7 +90,7 @@ def score(
 def simulate(
     protocol: ProtocolSource,
     *,
-    model: ModelName = "herg",
+    model: File = "herg",
     current: str | None = None,
     values: Mapping[str, float] | None = None,
     dt: float = 0.1,

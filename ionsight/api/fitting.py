@@ -4,8 +4,6 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
-
 from backend.errors import InputError
 from backend.fitting import results
 from backend.fitting.recordings import Recording, load_recording, read_recording
@@ -14,8 +12,9 @@ from backend.fitting.results import Fit
 from backend.models.choice import Distribution
 from backend.protocols import formats
 from backend.protocols.protocol import Protocol
-from backend.tables import Answers, csv_bytes
-from ionsight.api.channels import ModelName, channel_choice
+from backend.tables import Answers
+from ionsight.api.arguments import Columns, File, as_csv
+from ionsight.api.channels import channel_choice
 from ionsight.api.protocols import ProtocolSource
 from tasks.direct import run_job
 from tasks.kinds.fit import KIND
@@ -23,14 +22,14 @@ from tasks.kinds.fit import KIND
 if TYPE_CHECKING:
     import pandas as pd
 
-RecordingSource: TypeAlias = "str | os.PathLike[str] | Recording | pd.DataFrame | Mapping[str, Any]"
+RecordingSource: TypeAlias = "File | Recording | Columns"
 
 
 def fit(
     recordings: "RecordingSource | Iterable[RecordingSource]",
     protocol: ProtocolSource | None = None,
     *,
-    model: ModelName = "herg",
+    model: File = "herg",
     current: str | None = None,
     vary: Sequence[str] | None = None,
     values: Mapping[str, float] | None = None,
@@ -111,8 +110,8 @@ def _experiment(
             return source
         if isinstance(source, str | os.PathLike):
             return load_recording(source, answers, needs_protocol=needs_protocol)
-        table = csv_bytes({str(heading): np.asarray(column) for heading, column in source.items()})
-        return read_recording(f"recording {number}", table, answers, needs_protocol=needs_protocol)
+        name = f"recording {number}"
+        return read_recording(name, as_csv(source, name), answers, needs_protocol=needs_protocol)
 
     if protocol is not None and not isinstance(protocol, Protocol):
         protocol = formats.load_protocol(protocol, answers)

@@ -6,8 +6,9 @@ from typing import Any
 
 from backend.protocols import formats
 from backend.protocols.protocol import Protocol
+from ionsight.api.arguments import File
 
-ProtocolSource = str | os.PathLike[str] | Protocol
+ProtocolSource = File | Protocol
 
 
 def load_protocol(
@@ -50,7 +51,7 @@ def load_protocols(sources: ProtocolSource | Iterable[ProtocolSource]) -> tuple[
 
 def convert(
     protocol: ProtocolSource,
-    output: str | os.PathLike[str],
+    output: File,
     *,
     dt: float = 0.1,
     approximate: bool = False,

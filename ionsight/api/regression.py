@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from msgspec.structs import replace
 
@@ -16,14 +16,13 @@ from backend.regression.inverse import Inference, Method
 from backend.regression.measurement_tables import table_measurements
 from backend.regression.measurements import Measurement, parse_measurement
 from backend.regression.sources import bundled_model, cell_table, table_dataset
-from backend.tables import Table, csv_bytes, load_table, read_table
+from ionsight.api.arguments import File, as_table, name_tuple
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     from backend.regression.ranking import Ranking
 
-File: TypeAlias = str | os.PathLike[str]
 Cells: TypeAlias = "File | DataFrame | Dataset"
 Measured: TypeAlias = (
     "Mapping[str, float | tuple[float, float | str]] | Sequence[Measurement] | File | DataFrame"
@@ -54,6 +53,8 @@ def infer(
     model: File | CellChoice | None = None,
     beats: int | None = None,
     parameters: Sequence[str] | None = None,
+    workers: int | None = None,
+    broker: str | None = None,
     on_progress: Callable[[float], None] | None = None,
 ) -> Inference:
     """Estimate one cell's scale factors, each with an interval, from its measured outputs.
@@ -76,7 +77,8 @@ def infer(
     found = inverse.infer(data, measured, method=method, level=level)
     try:
         if study := _study(table, data, model, beats):
-            return _simulated(data, study, measured, found, refit, on_progress)
+            running = {"workers": workers, "broker": broker, "on_progress": on_progress}
+            return _simulated(data, study, measured, found, refit, **running)
     except InputError as error:
         if model or refit:
             raise
@@ -111,9 +113,10 @@ def cascade(
 def dataset(
     table: Cells, parameters: Sequence[str] | None = None, outputs: Sequence[str] | None = None
 ) -> Dataset:
+    parameters, outputs = (None if n is None else name_tuple(n) for n in (parameters, outputs))
     if isinstance(table, Dataset):
         return table if parameters is outputs is None else table.select(parameters, outputs)
-    return table_dataset(cell_table(_table(table)), parameters, outputs)
+    return table_dataset(cell_table(as_table(table, "the data frame")), parameters, outputs)
 
 
 def read_measurements(
@@ -127,17 +130,9 @@ def read_measurements(
     elif isinstance(given, tuple | list):
         measured = tuple(given)
     else:
-        measured = table_measurements(_table(given), data)
+        measured = table_measurements(as_table(given, "the data frame"), data)
     return tuple(
         replace(one, error=0.0) if exact and one.error is None else one for one in measured
-    )
-
-
-def _table(source: "File | DataFrame") -> Table:
-    if isinstance(source, str | os.PathLike):
-        return load_table(source)
-    return read_table(
-        "the data frame", csv_bytes({str(n): c.to_numpy() for n, c in source.items()})
     )
 
 
@@ -161,11 +156,11 @@ def _simulated(
     measured: tuple[Measurement, ...],
     start: Inference,
     refit: bool,
-    on_progress: Callable[[float], None] | None,
+    **running: Any,
 ) -> Inference:
     from backend.regression.refit import MOST_STEPS, refit_request
     from tasks.direct import run_job
     from tasks.kinds.refit import KIND
 
     request = refit_request(data, study, measured, start, steps=MOST_STEPS if refit else 0)
-    return run_job(KIND, request, on_progress=on_progress).inference
+    return run_job(KIND, request, **running).inference

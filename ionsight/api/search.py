@@ -18,8 +18,8 @@ from backend.search.requests import (
     SearchRequest,
 )
 from backend.search.rounds import SearchPart, best_design, fraction_done
-from ionsight.api.arguments import name_tuple
-from ionsight.api.channels import ModelName, channel_choice
+from ionsight.api.arguments import File, name_tuple
+from ionsight.api.channels import channel_choice
 from ionsight.api.protocols import ProtocolSource, load_protocol, load_protocols
 from tasks.direct import run_job
 from tasks.kinds import kind_named
@@ -141,7 +141,7 @@ def _constraints(
 def _scoring(
     *,
     method: Method = "precision",
-    model: ModelName = "herg",
+    model: File = "herg",
     current: str | None = None,
     vary: Sequence[str] | None = None,
     values: Mapping[str, float] | None = None,

@@ -20,7 +20,7 @@ from backend.protocols.formats.tabular import (
 )
 from backend.records import Array
 from backend.tables import Answers, Column, Table, read_table
-from backend.tables.headings import MS_PER_UNIT, MV_PER_UNIT, NA_PER_UNIT, comparable
+from backend.tables.headings import MS_PER_UNIT, MV_PER_UNIT, NA_PER_UNIT, comparable, is_row_label
 from backend.tables.questions import answer
 
 _LIKE_A_CURRENT = re.compile(r"(.*\.)?i(?!ndex$|d$)\w*")
@@ -111,7 +111,7 @@ def _choose_columns(
 
 
 def _is_row_number(column: Column) -> bool:
-    return comparable(column.name) in ("index", "id", "sample", "row", "n")
+    return bool(column.name) and (is_row_label(column.name) or column.name.lower() == "n")
 
 
 def _samples(column: Column, is_one_of_many: bool) -> Array:
