@@ -42,9 +42,9 @@ class Cells(Struct, frozen=True):
 
 
 class Bench:
-    """The model and solver of a complete study."""
+    """The model and solver of a complete study. `alone` is quicker for just one cell."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, alone: bool = False) -> None:
         self.model = model = cell_model(study.cell)
         self._study = study
         usual = (
@@ -57,7 +57,7 @@ class Bench:
         others = {*(study.parameters or ()), *blocked, self._potassium} - {*model.conductances}
         self._factors = (*model.conductances, *sorted(name for name in others if name))
         with _preparing:
-            self._solvers = _solvers(model, self._factors)
+            self._solvers = _solvers(model, self._factors, alone)
 
     @property
     def typical_sizes(self) -> Array:
@@ -124,9 +124,9 @@ class Bench:
 class _Solvers:
     """A model's integrators, and the size of each state, against which errors are judged."""
 
-    def __init__(self, model: CellModel, factors: tuple[str, ...]) -> None:
+    def __init__(self, model: CellModel, factors: tuple[str, ...], alone: bool) -> None:
         self._system = system = model.system(factors)
-        self.lanes = LaneIntegrator(system)
+        self.lanes = LaneIntegrator(system, alone)
         self.initial = np.append(model.initial, np.zeros(len(system.states) - len(model.initial)))
         # The file does not say how large a state gets, so watch one beat of the unscaled cell.
         moments = np.geomspace(model.pulse_ms, 1000, 16)

@@ -58,7 +58,7 @@ def pace(
     (pacing,) = study.experiments or ()
     assert isinstance(pacing, Pacing)
     times = _sample_times(pacing.bcl_ms, dt_ms)
-    bench = Bench(study)
+    bench = Bench(study, alone=True)
     cell = bench.treat(bench.fresh(np.empty((1, 0))), pacing)
 
     checkpoints = settling.checkpoints(pacing.beats)

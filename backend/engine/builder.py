@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
 
+import numpy as np
 from msgspec import Struct
 
 from backend.engine import elementary, graph
@@ -78,11 +79,32 @@ class Variable(Struct, frozen=True):
         self.slot.code.lines.append(f"store {value.typed}, ptr {self.slot.name}")
 
 
+class Row(Struct, frozen=True):
+    """A vector variable that is kept in memory, so that one lane can be changed alone."""
+
+    memory: Memory
+    lanes: int
+
+    @property
+    def value(self) -> Value:
+        return self.memory.load(0, self.lanes)
+
+    def set(self, value: Value) -> None:
+        self.memory[0] = value
+
+    def __getitem__(self, lane: Value) -> Value:
+        return self.memory[lane]
+
+    def __setitem__(self, lane: Value, item: Operand) -> None:
+        self.memory[lane] = item
+
+
 class Builder(Code):
     """One kernel. A value made inside a loop or branch leaves it only through a Variable."""
 
-    def __init__(self) -> None:
+    def __init__(self, best_lanes: int = LANES) -> None:
         super().__init__()
+        self.best_lanes = best_lanes  # on this processor, for a kernel that is short of registers
         self.arguments: list[tuple[str, str, bool]] = []  # name, element, whether an array
         self.digits = elementary.FULL_DIGITS  # of exp, log and pow in graphs
         self.reach = elementary.FULL_REACH  # of exp in graphs
@@ -101,6 +123,17 @@ class Builder(Code):
     def scratch(self, length: int, element: str = F64) -> Memory:
         """A small array on the stack."""
         return Memory(self, self._allocate(f"[{length} x {element}], align 64"), element)
+
+    def constants(self, numbers: np.ndarray) -> Memory:
+        """An array of doubles that is part of the kernel, and so is cached with it."""
+        name, content = f"@constants{len(self.declarations)}", numbers.astype(float).tobytes()
+        escaped = "\\" + content.hex("\\") if content else ""
+        definition = f'{name} = private constant [{len(content)} x i8] c"{escaped}", align 64'
+        self.declarations[definition] = None
+        return Memory(self, name, F64)
+
+    def row(self, lanes: int, element: str = F64) -> Row:
+        return Row(self.scratch(lanes, element), lanes)
 
     def variable(self, initial: Value | int) -> Variable:
         value = self.constant(0, I64).like(initial)

@@ -78,7 +78,7 @@ class _Task:
         self._symbols = (*system.states, *system.inputs, system.pulse)
         self._point = np.r_[state, inputs, 0.0]  # the symbols' values
         self._rates = self._compiled(system.rates)
-        self._level = self._compiled(system.watched[:1])
+        self._voltage = system.states.index(system.voltage)
         self._entries = self._compiled(tuple(entries.values()))
         self._places = tuple(np.array(list(entries), dtype=int).reshape(-1, 2).T)
         self._stretches: list[Array] = []
@@ -127,7 +127,7 @@ class _Task:
             self.state = taken.y.copy()
             times.append(taken.t)
             path.append(self.state)
-            self.stopped = self._level(self.state)[0] > train.stop_above
+            self.stopped = self.state[self._voltage] > train.stop_above
         if train.record and not self._lost:
             self._record(begins, ends, np.array(times), np.array(path))
 

@@ -55,9 +55,16 @@ def differentiate(outputs: Sequence[Node], by: Node) -> list[Node]:
     return tangents(outputs, [{by: ONE}])[0]
 
 
-def jacobian(outputs: Sequence[Node], inputs: Sequence[Node]) -> dict[tuple[int, int], Node]:
-    """The entries, by (output, input), that are not identically zero."""
-    columns = tangents(outputs, [{node: ONE} for node in inputs])
+def jacobian(
+    outputs: Sequence[Node],
+    inputs: Sequence[Node],
+    chained: Mapping[Node, Mapping[Node, Node]] | None = None,
+) -> dict[tuple[int, int], Node]:
+    """The entries, by (output, input), that are not identically zero.
+
+    `chained` gives, for an input, the symbols that change with it and their derivatives by it.
+    """
+    columns = tangents(outputs, [{node: ONE, **(chained or {}).get(node, {})} for node in inputs])
     return {
         (row, column): entry
         for column, entries in enumerate(columns)

@@ -72,7 +72,7 @@ def kernel(write: Callable[Concatenate[Builder, Options], None]) -> Callable[Opt
         from backend.engine import machine  # LLVM is slow to load, and a start needs no kernel
 
         def build() -> bytes:
-            builder = Builder()
+            builder = Builder(machine.best_lanes())
             write(builder, *args, **kwargs)
             code = machine.machine_code(builder.assembly(name), machine.target_machine())
             return msgspec.msgpack.encode(_Compiled(builder.arguments, code))

@@ -7,36 +7,34 @@ its own ends. Lanes share instructions but no numbers, so no task can affect ano
 import numpy as np
 
 from backend.engine import graph
-from backend.engine.builder import LANES, Builder
+from backend.engine.builder import Builder
 from backend.engine.elementary import SAFE_REACH
 from backend.engine.graph import Node
 from backend.engine.kernels import kernel
 from backend.engine.pulses import Outcome, PulsedSystem, Tolerance, Train
 from backend.engine.rodas import RodasStep, rodas_step
+from backend.engine.stepping import StepControl
+from backend.engine.tabulation import TabulatedRates
 from backend.engine.values import F64, I64, Value
 from backend.records import Array
 
-_FIRST_STEP_MS = 0.02
 _SHORTEST_STEP_MS = 1e-10
-_MOST_GROWTH, _MOST_SHRINKAGE, _SAFETY = 6.0, 0.2, 0.9
 _DIGITS = 9  # of exp and log: ample beside a step's own error, and quicker than all 15
-_USUAL_STEPS = 512  # room in a recording; one that needs more is run again
+_USUAL_STEPS = 512  # in a recording at a tolerance of 1e-5; one that needs more is run again
 
 
 class LaneIntegrator:
-    def __init__(self, system: PulsedSystem) -> None:
-        self._kernel = _integrate(system)
+    """`alone` is for one task at a time: it compiles a single lane, whose steps are quicker."""
+
+    def __init__(self, system: PulsedSystem, alone: bool = False) -> None:
+        self._kernel = _integrate(system, alone)
         self._channels = 1 + len(system.watched)
 
     def run(
-        self,
-        states: Array,
-        inputs: Array,
-        train: Train,
-        tolerance: Tolerance,
-        room: int = _USUAL_STEPS,
+        self, states: Array, inputs: Array, train: Train, tolerance: Tolerance, room: int = 0
     ) -> Outcome:
         tasks = len(states)
+        room = room or int(_USUAL_STEPS * max(1, 1e-5 / tolerance.relative) ** 0.25)
         settings = np.empty((tasks, 3))
         settings[:, 0], settings[:, 1] = train.amplitude, train.period_ms
         settings[:, 2] = train.most_steps(settings[:, 1])
@@ -70,25 +68,11 @@ class LaneIntegrator:
         return Outcome(ends, stopped, np.where(taken, samples[:, :, : 3 * longest + 1], last))
 
 
-class _Row:
-    """A number for each lane, kept in memory so that one lane can be changed alone."""
-
-    def __init__(self, k: Builder) -> None:
-        self.lanes = k.scratch(LANES)
-
-    @property
-    def value(self) -> Value:
-        return self.lanes.load(0, LANES)
-
-    def set(self, value: Value) -> None:
-        self.lanes[0] = value
-
-
 class _Driver:
     """Writes the kernel. Its methods are the parts of the main loop."""
 
-    def __init__(self, k: Builder, system: PulsedSystem) -> None:
-        self.k, self.system = k, system
+    def __init__(self, k: Builder, system: PulsedSystem, lanes: int) -> None:
+        self.k, self.system, self.lanes = k, system, lanes
         self.tasks, self.periods = k.scalar("tasks"), k.scalar("periods")
         self.room = k.scalar("room")
         self.pulse_ms, self.stop_above, self.relative = (
@@ -100,17 +84,17 @@ class _Driver:
         self.ends, self.reports, self.samples = map(k.array, ("ends", "reports", "samples"))
 
         self.next_task = k.variable(0)
-        self.task = k.scratch(LANES, I64)
-        self.states = [_Row(k) for _ in system.states]
-        self.inputs = [_Row(k) for _ in system.inputs]
-        self.amplitude, self.period, self.most_steps = _Row(k), _Row(k), _Row(k)
-        self.time, self.step, self.periods_left = _Row(k), _Row(k), _Row(k)
-        self.tried, self.taken, self.growth_limit = _Row(k), _Row(k), _Row(k)
+        self.task = k.row(lanes, I64)
+        self.states = [k.row(lanes) for _ in system.states]
+        self.inputs = [k.row(lanes) for _ in system.inputs]
+        self.amplitude, self.period, self.most_steps = k.row(lanes), k.row(lanes), k.row(lanes)
+        self.time, self.periods_left, self.tried, self.taken = (k.row(lanes) for _ in range(4))
+        self.control = StepControl(k, lanes)
 
     def write(self) -> None:
         k = self.k
         with k.when(self.tasks > 0):
-            with k.loop(0, LANES) as lane:
+            with k.loop(0, self.lanes) as lane:
                 self.refill(lane)
             with k.while_(lambda: self.busy().any()):
                 failed, stopped, finished = self.advance()
@@ -119,7 +103,7 @@ class _Driver:
                     self.refill(lane)
 
     def busy(self) -> Value:
-        return self.task.load(0, LANES) < self.tasks
+        return self.task.value < self.tasks
 
     def refill(self, lane: Value) -> None:
         task = self.task[lane] = self.next_task.value
@@ -132,24 +116,23 @@ class _Driver:
             ([self.amplitude, self.period, self.most_steps], self.settings),
         ):
             for column, row in enumerate(rows):
-                row.lanes[lane] = table[source * len(rows) + column]
+                row[lane] = table[source * len(rows) + column]
         for row in (self.time, self.tried, self.taken):
-            row.lanes[lane] = 0.0
-        self.step.lanes[lane] = _FIRST_STEP_MS
-        self.growth_limit.lanes[lane] = _MOST_GROWTH
-        self.periods_left.lanes[lane] = self.periods
+            row[lane] = 0.0
+        self.control.start(lane)
+        self.periods_left[lane] = self.periods
 
     def report(self, lane: Value, failed: Value, stopped: Value) -> None:
         task = self.task[lane]
         for column, row in enumerate(self.states):
-            self.ends[task * len(self.states) + column] = row.lanes[lane]
+            self.ends[task * len(self.states) + column] = row[lane]
         for column, value in enumerate((failed, stopped, self.taken.value)):
             self.reports[task * 3 + column] = value.to(F64).lane(lane)
 
     def advance(self) -> tuple[Value, Value, Value]:
         """Try a step in each lane. Tells which tasks failed, were stopped, or are finished."""
         k, system = self.k, self.system
-        time, period, wish = self.time.value, self.period.value, self.step.value
+        time, period, wish = self.time.value, self.period.value, self.control.wish.value
         pulsing = time < self.pulse_ms
         edge = pulsing.select(period.at_most(self.pulse_ms), period)
         lands = time + 1.05 * wish >= edge
@@ -158,7 +141,8 @@ class _Driver:
         scope = {node: row.value for node, row in zip(system.inputs, self.inputs, strict=True)}
         scope[system.pulse] = pulsing.select(self.amplitude.value, 0.0)
         origin = {node: row.value for node, row in zip(system.states, self.states, strict=True)}
-        taken = rodas_step(k, system.rates, origin, scope, step)
+        rates = TabulatedRates(k, system.rates, system.voltage)
+        taken = rodas_step(k, rates, origin, scope, step)
         start = [row.value for row in self.states]
         error = self.error(start, taken)
         accepted = error <= 1.0
@@ -169,12 +153,8 @@ class _Driver:
         for row, value in zip(self.states, now, strict=True):
             row.set(value)
 
-        # The error grows as the step's fourth power. One that is NaN shrinks the step most.
-        growth = _SAFETY / error.intrinsic("sqrt").intrinsic("sqrt").intrinsic("sqrt")
-        growth = growth.like(_MOST_SHRINKAGE).at_least(growth).at_most(self.growth_limit.value)
-        self.growth_limit.set(accepted.select(_MOST_GROWTH, 1.0))
         wraps = accepted & (arrival >= period)
-        self.step.set(wraps.select(_FIRST_STEP_MS, step * growth))
+        self.control.update(step, error, accepted, wraps)
         self.time.set(wraps.select(0.0, accepted.select(arrival, time)))
         self.periods_left.set(self.periods_left.value - wraps.to(F64))
         self.tried.set(wraps.select(0.0, self.tried.value + 1.0))
@@ -183,10 +163,8 @@ class _Driver:
         failed = (self.tried.value > self.most_steps.value) | (
             ~accepted & (step < _SHORTEST_STEP_MS)
         )
-        (level,) = k.evaluate(
-            system.watched[:1], scope | dict(zip(system.states, now, strict=True))
-        )
-        return failed, level > self.stop_above, self.periods_left.value <= 0.0
+        voltage = now[system.states.index(system.voltage)]
+        return failed, voltage > self.stop_above, self.periods_left.value <= 0.0
 
     def error(self, start: list[Value], taken: RodasStep) -> Value:
         """The square of the error's 2-norm, in units of the tolerance. NaN if the step broke."""
@@ -217,21 +195,21 @@ class _Driver:
                 if node in used
             }
             moment = arrival if third == 3 else time + (arrival - time) * (third / 3)
-            points.append([moment, *k.evaluate(system.watched, scope | at)])
-        rows = [[_Row(k) for _ in point] for point in points]
+            points.append([moment, *k.evaluate(system.watched, scope | at, self.lanes)])
+        rows = [[k.row(self.lanes) for _ in point] for point in points]
         for point, places in zip(points, rows, strict=True):
             for value, row in zip(point, places, strict=True):
                 row.set(value)
         length = 3 * self.room + 1
         with k.each_lane(wanted & (self.taken.value < self.room.to(F64))) as lane:
-            first = self.task[lane] * len(points[0]) * length + 3 * self.taken.lanes[lane].to(I64)
+            first = self.task[lane] * len(points[0]) * length + 3 * self.taken[lane].to(I64)
             for third, places in enumerate(rows):
                 for channel, row in enumerate(places):
-                    self.samples[first + channel * length + third] = row.lanes[lane]
+                    self.samples[first + channel * length + third] = row[lane]
 
 
 @kernel
-def _integrate(k: Builder, system: PulsedSystem) -> None:
+def _integrate(k: Builder, system: PulsedSystem, alone: bool) -> None:
     k.digits = _DIGITS
     k.reach = SAFE_REACH
-    _Driver(k, system).write()
+    _Driver(k, system, 1 if alone else k.best_lanes).write()

@@ -18,6 +18,12 @@ def target() -> tuple[str, str, str, str]:
     return llvm.get_process_triple(), cpu, features, llvmlite.__version__
 
 
+def best_lanes() -> int:
+    """Doubles in a vector: a register of AVX-512 or AVX2, or two of NEON."""
+    _, cpu, features, _ = target()
+    return 8 if "+avx512f" in features or cpu == "x86-64-v4" else 4
+
+
 def target_machine() -> llvm.TargetMachine:
     triple, cpu, features, _ = target()
     return llvm.Target.from_triple(triple).create_target_machine(cpu, features, opt=2, jit=True)

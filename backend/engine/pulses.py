@@ -13,7 +13,10 @@ from backend.records import Array
 
 
 class PulsedSystem(Struct, frozen=True, eq=False):
-    """d(states)/dt = rates(states, inputs, pulse). `watched` are the expressions recorded."""
+    """d(states)/dt = rates(states, inputs, pulse).
+
+    `watched` are the expressions that are recorded. The first is the voltage: a state, in mV.
+    """
 
     states: tuple[Node, ...]
     inputs: tuple[Node, ...]
@@ -21,12 +24,16 @@ class PulsedSystem(Struct, frozen=True, eq=False):
     rates: tuple[Node, ...]
     watched: tuple[Node, ...]
 
+    @property
+    def voltage(self) -> Node:
+        return self.watched[0]
+
 
 class Train(Struct, frozen=True):
     """Periods that each begin with a pulse. An array holds a value for each task.
 
     Attributes:
-        stop_above: A task ends at once when the first watched value exceeds this.
+        stop_above: A task ends at once when its voltage exceeds this.
         record: Whether to keep the watched values. It is for trains of one period.
     """
 

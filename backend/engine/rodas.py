@@ -10,10 +10,10 @@ from typing import Any
 from msgspec import Struct
 
 from backend.engine import graph
-from backend.engine.builder import LANES, Builder
-from backend.engine.derivatives import jacobian
+from backend.engine.builder import Builder
 from backend.engine.graph import Node
 from backend.engine.sparse import SparseLU
+from backend.engine.tabulation import TabulatedRates
 from backend.engine.values import Value
 
 _GAMMA = 0.25
@@ -41,6 +41,7 @@ _DENSE_WEIGHTS = (
     (-0.6762803392801253, 6.087714651680015, 16.43084320892478, 24.76722511418386,
      -6.594389125716872),
 )  # fmt: skip
+_SLOW = {"exp", "log", "pow", "reciprocal"}
 _STAGES = len(_STATE_WEIGHTS)
 _POINT, _CARRIED = _STAGES, _STAGES + 1  # where a stage's inputs wait, after the stages' results
 
@@ -64,27 +65,31 @@ class RodasStep(Struct, frozen=True):
 
 def rodas_step(
     k: Builder,
-    rates: Sequence[Node],
+    system: TabulatedRates,
     start: Mapping[Node, Value],
     others: Mapping[Node, Value],
     step: Value,
 ) -> RodasStep:
-    """Advance the states of `start` by `rates`, in which `others` hold still and time is absent."""
-    states, size = list(start), len(start)
-    entries = jacobian(rates, states)
-    scope = {**others, **start}
-    slopes = k.evaluate(rates, scope)
-    matrix = dict(zip(entries, k.evaluate(list(entries.values()), scope), strict=True))
-    steady = {node: scope[node] for node in graph.invariants(rates, states)}
+    """Advance the states of `start`, while `others` hold still. Time is not in the rates."""
+    states, size, lanes = list(start), len(start), step.lanes
+    slow_first = _slow_nodes(system.rates)
+
+    def slopes(scope: dict[Node, Value]) -> list[Value]:
+        k.evaluate(slow_first, scope, lanes)
+        return k.evaluate(system.rates, scope, lanes)
+
+    scope = {**others, **start, **system.read(start[system.voltage], slopes=True)}
+    first_slopes = slopes(scope)
+    steady = {node: scope[node] for node in graph.invariants(system.rates, states + system.columns)}
     per_step = 1.0 / step
-    factors = _factorise(matrix, size, per_step)
-    memory = k.scratch((_CARRIED + 1) * size * LANES)
+    factors = _factorise(k, system.jacobian(states), scope, per_step, size)
+    memory = k.scratch((_CARRIED + 1) * size * lanes)
 
     def place(slot: Value | int, state: int) -> Value | int:
-        return (slot * size + state) * LANES
+        return (slot * size + state) * lanes
 
     def load(slot: int) -> list[Value]:
-        return [memory.load(place(slot, state), LANES) for state in range(size)]
+        return [memory.load(place(slot, state), lanes) for state in range(size)]
 
     def store(slot: Value | int, values: Sequence[Value]) -> None:
         for state, value in enumerate(values):
@@ -92,28 +97,44 @@ def rodas_step(
 
     def prepare(stage: int) -> None:
         for state, origin in enumerate(start.values()):
-            earlier = [memory.load(place(slot, state), LANES) for slot in range(stage)]
+            earlier = [memory.load(place(slot, state), lanes) for slot in range(stage)]
             memory[place(_POINT, state)] = _combine(origin, _STATE_WEIGHTS[stage], earlier)
             memory[place(_CARRIED, state)] = _combine(None, _SLOPE_WEIGHTS[stage], earlier)
 
-    store(0, factors.solve(slopes))
+    store(0, factors.solve(first_slopes))
     with k.loop(1, _STAGES) as stage:
         for number in range(1, _STAGES):
             with k.when(stage.equals(number)):
                 prepare(number)
-        slopes = k.evaluate(rates, steady | dict(zip(states, load(_POINT), strict=True)))
-        right = [f + per_step * carried for f, carried in zip(slopes, load(_CARRIED), strict=True)]
-        store(stage, factors.solve(right))
+        point = dict(zip(states, load(_POINT), strict=True))
+        right = zip(
+            slopes(steady | point | system.read(point[system.voltage])), load(_CARRIED), strict=True
+        )
+        store(stage, factors.solve([slope + per_step * carried for slope, carried in right]))
     stages = [load(slot) for slot in range(_STAGES)]
     return RodasStep([y + e for y, e in zip(load(_POINT), stages[-1], strict=True)], stages)
 
 
-def _factorise(jacobian: Mapping[tuple[int, int], Any], size: int, per_step: Any) -> SparseLU:
+def _slow_nodes(outputs: Sequence[Node]) -> list[Node]:
+    """Those of long latency, by how many others they wait for. In this order they overlap."""
+    depths: dict[Node, int] = {}
+    for node in graph.in_order(outputs):
+        depths[node] = max((depths[arg] for arg in node.args), default=0) + (node.op in _SLOW)
+    return sorted((node for node in depths if node.op in _SLOW), key=depths.__getitem__)
+
+
+def _factorise(
+    k: Builder,
+    jacobian: Mapping[tuple[int, int], Node],
+    scope: dict[Node, Value],
+    per_step: Value,
+    size: int,
+) -> SparseLU:
     """The factors of I/(γh) − J."""
-    diagonal = per_step * (1 / _GAMMA)
-    matrix = {index: -entry for index, entry in jacobian.items()}
+    entries = k.evaluate([-entry for entry in jacobian.values()], scope, per_step.lanes)
+    matrix, diagonal = dict(zip(jacobian, entries, strict=True)), per_step * (1 / _GAMMA)
     for i in range(size):
-        matrix[i, i] = diagonal - jacobian[i, i] if (i, i) in jacobian else diagonal
+        matrix[i, i] = diagonal + matrix[i, i] if (i, i) in matrix else diagonal
     return SparseLU(matrix, size)
 
 

@@ -80,3 +80,10 @@ def test_uploaded_models_agree_with_myokit(file):
     assert found["Vpeak"][0] == pytest.approx(voltage.max(), abs=0.2)
     assert found["dCa"][0] == pytest.approx(1000 * (calcium.max() - calcium[0]), rel=0.005)
     assert found["Ca_ttp"][0] == pytest.approx(times[calcium.argmax()], abs=0.5)
+
+
+def test_a_cell_driven_beyond_the_table_of_rates_gets_cvodes_result():
+    choice = CellChoice(ModelSource("lr1991"), amplitude=-400.0)
+    found, expected = (pace(Study(choice, solver=s), beats=1).outputs for s in ("lanes", "cvode"))
+    assert found["Vpeak"] > 200
+    assert found == pytest.approx(expected, rel=1e-6)

@@ -14,6 +14,7 @@ from backend.engine.machine import machine_code
 from backend.engine.rodas import rodas_step
 from backend.engine.singularities import avoid_singularities
 from backend.engine.sparse import SparseLU
+from backend.engine.tabulation import TabulatedRates
 from backend.engine.values import F64
 
 X, Y = graph.symbol("x"), graph.symbol("y")
@@ -132,7 +133,8 @@ def one_rodas_step(k):
     """y' = −2·t·y², with t as the second state, from t = 0.5 on the solution 1/(1 + t²)."""
     steps, out = k.array("steps"), k.array("out")
     start = {Y: k.constant(0.8, F64, LANES), X: k.constant(0.5, F64, LANES)}
-    taken = rodas_step(k, [-2 * X * Y * Y, graph.ONE], start, {}, steps.load(0, LANES))
+    rates = TabulatedRates(k, [-2 * X * Y * Y, graph.ONE], Y)
+    taken = rodas_step(k, rates, start, {}, steps.load(0, LANES))
     out[0], out[LANES] = taken.end[0], taken.between(0, start[Y], 0.5)
 
 
