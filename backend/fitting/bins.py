@@ -11,6 +11,7 @@ from msgspec import Struct
 from backend.clamp.grid import Grid, Resolution, graded_times, sampling_grid, solver_times
 from backend.clamp.responses import respond
 from backend.clamp.simulation import accurate_grid, require_finite
+from backend.information.recording import edge_resolution_ms
 from backend.models.channels import Channel
 from backend.protocols.timeline import SAME_TIME_MS, Timeline
 from backend.records import Array
@@ -70,7 +71,7 @@ class Sampling:
         return self._bins(step_mV=12.0, growth=0.4)
 
     def _bins(self, step_mV: float, growth: float) -> Bins:
-        first_ms = min(self._channel.blank_ms, max(self.blank_ms, 0.1)) / 4
+        first_ms = edge_resolution_ms(self._channel, self.blank_ms, 0.1)
         resolution = Resolution(step_mV, growth, first_ms, self._channel.system.has_only_gates)
         return bin_samples(self._timeline, self._times_ms[self.kept], resolution)
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+from numbers import Integral
 
 import numpy as np
 from msgspec.structs import replace
@@ -63,8 +64,8 @@ def _check_settings(settings: FitSettings) -> None:
         raise InputError(
             f"The capacitance must be from 0.001 to 10,000,000 pF, not {settings.capacitance_pF:g}."
         )
-    if settings.seed < 0:
-        raise InputError(f"The seed must be 0 or more, not {settings.seed}.")
+    if not isinstance(settings.seed, Integral) or settings.seed < 0:
+        raise InputError(f"The seed must be a whole number, 0 or more, not {settings.seed}.")
 
 
 def _takes(experiment: Experiment) -> list[Take]:

@@ -30,10 +30,9 @@ class _Local(Struct, frozen=True):
     curvature: Array
     downhill: Array
 
-    def where(self, keep: Array, other: "_Local") -> "_Local":
+    def take_lanes(self, lanes: Array, other: "_Local") -> None:
         for mine, theirs in zip(astuple(self), astuple(other), strict=True):
-            mine[~keep] = theirs[~keep]
-        return self
+            mine[lanes] = theirs[lanes]
 
     def lane(self, index: int) -> "_Local":
         return _Local(*(values[[index] * LANES] for values in astuple(self)))
@@ -83,7 +82,7 @@ def descend_each(cost: Cost, starts: Array, tolerance: float, limit: int) -> tup
             break
         trial = cost.around(here.points + steps)
         better = trial.costs < here.costs
-        here = here.where(~better, trial)
+        here.take_lanes(better, trial)
         dampings = np.clip(dampings * np.where(better, 0.25, 5.0), 1e-9, 1e9)
     return here.points, here.costs
 

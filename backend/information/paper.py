@@ -40,7 +40,7 @@ def current_modes(
     channel: Channel, grid: Grid, cells: Array, modes: int, seed: int
 ) -> Decomposition:
     require_ordinary_size(channel, cells[:, :_TYPICAL_CELLS])
-    from_rest = not channel.customs.paper_prior  # the paper starts its own model with gates shut
+    from_rest = not channel.defaults.paper_prior  # the paper starts its own model with gates shut
 
     def currents(part: slice) -> Array:
         return respond(channel, grid, cells[:, part], from_rest=from_rest, rough=True).current

@@ -9,7 +9,7 @@ from backend.information.paper import DEFAULT_SAMPLES, current_modes, paper_cell
 from backend.information.scores import ScoreRequest, ScoreSettings, Traces
 from backend.information.traces import draw_traces
 from backend.information.transforms import power_normal, standardised
-from backend.models.bundled_channels import CUSTOMS
+from backend.models.bundled_channels import CHANNEL_DEFAULTS
 from backend.models.channels import load_channel
 from backend.models.choice import ChannelChoice, ModelSource
 from backend.models.reading import model_text
@@ -20,7 +20,7 @@ from backend.records import Array
 
 PROTOCOLS = tuple(f"pr{number}" for number in range(1, 8))
 PARAMETERS = tuple(f"P{number}" for number in range(1, 9))
-NOISE_NA = CUSTOMS["herg"].noise_sd or 0.0
+NOISE_NA = CHANNEL_DEFAULTS["herg"].noise_sd or 0.0
 
 _MODES = 3
 # Each fault is a constant of one faulty model, so that it is read and compiled only once.
@@ -131,5 +131,5 @@ def faulty_channel(fault: str) -> ChannelChoice:
         ModelSource("herg-with-faults.mmt", text),
         vary=PARAMETERS,
         values=_FAULTS[fault],
-        prior=CUSTOMS["herg"].paper_prior,
+        prior=CHANNEL_DEFAULTS["herg"].paper_prior,
     )

@@ -28,7 +28,6 @@ class Twins(Struct, frozen=True):
     times_ms: Array
     voltage_mV: Array
     calcium_uM: Array
-    apd_ms: Array
     transient_uM: Array
 
     @property
@@ -71,6 +70,4 @@ def find_twins(ratio: float, seed: int) -> Twins:
     found = np.array(list(map(descend, starts, np.log(ratio) * np.array([-0.5, 0.5]))))
     beats = last_beats(found)
     voltage, calcium = (curve.at(_DRAWN_MS[:, None]).T for curve in (beats.voltage, beats.calcium))
-    return Twins(
-        study, np.exp(found), _DRAWN_MS, voltage, calcium, beats.apd, beats.calcium_peak[1]
-    )
+    return Twins(study, np.exp(found), _DRAWN_MS, voltage, calcium, beats.calcium_peak[1])

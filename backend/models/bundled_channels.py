@@ -5,8 +5,8 @@ from msgspec import Struct
 from backend.models.choice import Distribution, Uniform
 
 
-class Customs(Struct, frozen=True):
-    """The defaults are an upload's. Spreads are SDs of logarithms, around the model's values."""
+class ChannelDefaults(Struct, frozen=True):
+    """With no changes, an upload's. Spreads are SDs of logarithms, around the model's values."""
 
     title: str = ""
     spread: float = 0.5
@@ -25,8 +25,8 @@ _HERG_KINETICS = [f"P{number}" for number in range(1, 9)]
 # The medians of the nine cells of Beattie et al. (2018).
 _HERG_MEDIANS = (4.0e-4, 0.0575, 6.8e-5, 0.0481, 0.0844, 7.0e-3, 5.1e-3, 0.0325)
 
-CUSTOMS = {
-    "herg": Customs(
+CHANNEL_DEFAULTS = {
+    "herg": ChannelDefaults(
         "hERG, two gates (Beattie 2018)",
         spread=0.7,
         spreads={"P6": 0.7},
@@ -39,12 +39,14 @@ CUSTOMS = {
         },
         paper_rates=("ikr.k1", "ikr.k2", "ikr.k3", "ikr.k4"),
     ),
-    "wang1997": Customs("hERG, five states (Wang 1997)", spread=0.7, noise_sd=0.015, blank_ms=5.0),
+    "wang1997": ChannelDefaults(
+        "hERG, five states (Wang 1997)", spread=0.7, noise_sd=0.015, blank_ms=5.0
+    ),
     # Its rates span twelve decades over the usual voltages, so its slopes can vary little.
-    "moreno2016": Customs(
+    "moreno2016": ChannelDefaults(
         "Sodium, eight states (Moreno 2016)", exponent_spread=0.1, noise_sd=0.2, blank_ms=0.2
     ),
-    "zeng1995": Customs(
+    "zeng1995": ChannelDefaults(
         "L-type calcium, two gates (Zeng 1995)", spread=0.3, noise_sd=15.0, blank_ms=1.0
     ),
 }

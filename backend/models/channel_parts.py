@@ -48,6 +48,7 @@ def find_blocks(model: Model) -> list[list[str]]:
         (names[row], names[column]): {found.name for found in graph.symbols_in([entry])}
         for (row, column), entry in entries.items()
     }
+    # Drop the state whose slope is least linear, until all are linear in those that remain.
     while names:
         kept = set(names)
         products = dict.fromkeys(names, 0)
@@ -58,6 +59,7 @@ def find_blocks(model: Model) -> list[list[str]]:
         if not products[worst]:
             break
         names.remove(worst)  # a concentration with no unit: currents, which are products, feed it
+    # States that feed one another make one chain.
     blocks = {name: {name} for name in names}
     for row, column in depends:
         if row in blocks and column in blocks and blocks[row] is not blocks[column]:
@@ -104,6 +106,7 @@ def choose_current(model: Model, candidates: Sequence[str]) -> str:
     parts_of_others = upstream(model, candidates)
     feeding_concentrations = upstream(model, model.states)  # one ion's share of the current
     is_whole_cell = any(name in model.states for name in clamp(model))
+    # Each test in turn narrows the choice, unless it would leave nothing.
     tests = [unlike] if is_whole_cell else [parts_of_others, unlike, feeding_concentrations]
     for excluded in tests:
         remaining = [name for name in remaining if name not in excluded] or remaining
@@ -157,7 +160,10 @@ def find_conductance(
         doubled = {**typical, graph.symbol(name): 2 * typical[graph.symbol(name)]}
         if base and math.isclose(graph.evaluate([current], doubled)[0], 2 * base, rel_tol=1e-12):
             proportional.append(name)
-    return max(proportional, key=lambda n: "pg".find(n.rpartition(".")[2][0].lower()), default=None)
+    initials = {"g": 2, "p": 1}  # a conductance, or else a permeability
+    return max(
+        proportional, key=lambda n: initials.get(n.rpartition(".")[2][0].lower(), 0), default=None
+    )
 
 
 def natural_order(names: Iterable[str]) -> list[str]:

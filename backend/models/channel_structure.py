@@ -39,15 +39,7 @@ def channel_structure(
     source: ModelSource, current: str | None, vary: tuple[str, ...] | None
 ) -> Structure:
     model = read_model(source)
-    blocks = parts.find_blocks(model)
-    if not blocks:
-        raise InputError(f"{model.name} has no gate or Markov chain, so it is not a channel model.")
-    candidates = parts.current_candidates(model, [name for block in blocks for name in block])
-    current = model.find(current).name if current else parts.choose_current(model, candidates)
-    reached = parts.upstream(model, [current]) | {current}
-    blocks = [block for block in blocks if reached.intersection(block)]
-    if not blocks:
-        raise InputError(f"{current} follows no gate or Markov chain, so it is not the current.")
+    current, candidates, blocks = _find_current(model, current)
     for block in blocks:
         if not parts.constants_of(model, block):
             model = parts.name_inline_numbers(model, block)
@@ -59,6 +51,7 @@ def channel_structure(
     chosen = None if vary is None else [_constant_named(model, name) for name in vary]
     constants = list(dict.fromkeys(parts.constants_of(model, [current, *states]) + (chosen or [])))
     initial = {name: model.variables[name].value or 0.0 for name in (*constants, *model.states)}
+    # Constants stay symbols, so that one kernel serves all their values. Other states are held.
     equations = model.equations(
         {name: graph.symbol(name) for name in constants}
         | {name: initial[name] for name in model.states if name not in states}
@@ -105,6 +98,20 @@ def channel_structure(
     )
 
 
+def _find_current(model: Model, named: str | None) -> tuple[str, list[str], list[list[str]]]:
+    """The current, all that could have been it, and the gates and chains that it follows."""
+    blocks = parts.find_blocks(model)
+    if not blocks:
+        raise InputError(f"{model.name} has no gate or Markov chain, so it is not a channel model.")
+    candidates = parts.current_candidates(model, [name for block in blocks for name in block])
+    current = model.find(named).name if named else parts.choose_current(model, candidates)
+    reached = parts.upstream(model, [current]) | {current}
+    blocks = [block for block in blocks if reached.intersection(block)]
+    if not blocks:
+        raise InputError(f"{current} follows no gate or Markov chain, so it is not the current.")
+    return current, candidates, blocks
+
+
 def _constant_named(model: Model, name: str) -> str:
     variable = model.find(name)
     if not variable.is_literal or variable.name in (model.time, *parts.clamp(model)):
@@ -127,11 +134,9 @@ def _block(
 
 
 def with_conductance(parameters: tuple[str, ...], conductance: str | None) -> tuple[str, ...]:
-    return (
-        parameters
-        if conductance is None or conductance in parameters
-        else (*parameters, conductance)
-    )
+    if conductance is None or conductance in parameters:
+        return parameters
+    return *parameters, conductance
 
 
 def short_names(full_names: Iterable[str]) -> list[str]:

@@ -12,7 +12,7 @@ from backend.clamp.system import ChannelSystem
 from backend.engine import graph
 from backend.engine.graph import Node
 from backend.errors import InputError
-from backend.models.bundled_channels import CUSTOMS, Customs
+from backend.models.bundled_channels import CHANNEL_DEFAULTS, ChannelDefaults
 from backend.models.channel_structure import (
     Structure,
     channel_structure,
@@ -23,7 +23,7 @@ from backend.models.choice import ChannelChoice, Distribution, LogNormal
 from backend.models.priors import check_distribution, log_sd
 from backend.records import Array
 
-BUNDLED = {name: customs.title for name, customs in CUSTOMS.items()}
+BUNDLED = {name: defaults.title for name, defaults in CHANNEL_DEFAULTS.items()}
 
 # Beattie et al. (2018) allow these rates, per ms, at these voltages.
 _PLAUSIBLE_RATES = (1.67e-5, 1000.0)
@@ -35,7 +35,7 @@ class Channel(Struct, frozen=True, dict=True):
 
     name: str
     structure: Structure
-    customs: Customs
+    defaults: ChannelDefaults
     constants: dict[str, float]  # the reference cell
     choice: ChannelChoice  # with its names spelt as in `constants`
 
@@ -94,7 +94,7 @@ class Channel(Struct, frozen=True, dict=True):
 
     def prior(self, method: Literal["paper", "precision"] = "precision") -> dict[str, Distribution]:
         """For each of `varied`."""
-        special = self.customs.paper_prior if method == "paper" else {}
+        special = self.defaults.paper_prior if method == "paper" else {}
         prior = {
             name: self.choice.prior.get(name) or special.get(name) or self._own_prior(name)
             for name in self.varied
@@ -109,18 +109,18 @@ class Channel(Struct, frozen=True, dict=True):
         return np.array([log_sd(prior) for prior in self.prior().values()])
 
     def _own_prior(self, name: str) -> LogNormal:
-        customs = self.customs
-        usual = customs.exponent_spread if name in self.structure.exponents else customs.spread
-        median = (self.constants | customs.medians | self.choice.values)[name]
-        return LogNormal(median, customs.spreads.get(name, usual))
+        defaults = self.defaults
+        usual = defaults.exponent_spread if name in self.structure.exponents else defaults.spread
+        median = (self.constants | defaults.medians | self.choice.values)[name]
+        return LogNormal(median, defaults.spreads.get(name, usual))
 
     def has_plausible_rates(self, cells: Array) -> Array:
         """The test that goes with the paper's prior. It spares rates with a changed prior."""
-        prior, own = self.prior("paper"), self.customs.paper_prior
+        prior, own = self.prior("paper"), self.defaults.paper_prior
         varied = dict(zip(self.system.varied, self.varied, strict=True))
         inputs = self.symbol_values | dict(zip(varied, cells, strict=True))
         plausible = np.ones(cells.shape[1], bool)
-        for rate in (self.structure.values[name] for name in self.customs.paper_rates):
+        for rate in (self.structure.values[name] for name in self.defaults.paper_rates):
             names = [varied.get(found, "") for found in graph.symbols_in([rate]) - {VOLTAGE}]
             if all(name in own and prior[name] == own[name] for name in names):
                 values = graph.evaluate([rate], inputs | {VOLTAGE: _RATE_CHECK_MV})[0]
@@ -130,8 +130,8 @@ class Channel(Struct, frozen=True, dict=True):
     @cached_property
     def noise_sd(self) -> float:
         """For an upload, whose unit may be any: 0.1% of the current with every channel open."""
-        if self.customs.noise_sd is not None:
-            return self.customs.noise_sd
+        if self.defaults.noise_sd is not None:
+            return self.defaults.noise_sd
         fully_open = self.system.current_of([graph.ONE] * len(self.system.states), VOLTAGE)
         currents = graph.evaluate([fully_open], self.symbol_values | {VOLTAGE: _RATE_CHECK_MV})[0]
         return float(f"{1e-3 * np.abs(currents).max():.2g}") or 1.0
@@ -139,8 +139,8 @@ class Channel(Struct, frozen=True, dict=True):
     @cached_property
     def blank_ms(self) -> float:
         """The usual 5 ms, unless the current is half way to its peak by then, as sodium's is."""
-        if self.customs.blank_ms is not None:
-            return self.customs.blank_ms
+        if self.defaults.blank_ms is not None:
+            return self.defaults.blank_ms
         step, system = graph.symbol("(step)"), self.system
         advanced = system.advance(step, VOLTAGE, VOLTAGE)
         outputs = [system.current_of(advanced, VOLTAGE), *advanced]
@@ -174,10 +174,11 @@ def load_channel(choice: ChannelChoice | None = None) -> Channel:
             raise InputError(f"The value of {name} must be a finite number.")
     prior = {spelt(name): distribution for name, distribution in choice.prior.items()}
     constants = {name: model.variables[full].value or 0.0 for name, full in full_names.items()}
+    bundled = CHANNEL_DEFAULTS.get(choice.source.name) if choice.source.text is None else None
     return Channel(
         name=choice.source.name,
         structure=structure,
-        customs=CUSTOMS.get(choice.source.name if choice.source.text is None else "", Customs()),
+        defaults=bundled or ChannelDefaults(),
         constants=constants | values,
         choice=ChannelChoice(choice.source, structure.current, structure.parameters, values, prior),
     )

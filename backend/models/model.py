@@ -161,8 +161,8 @@ class Model(Record, frozen=True):
     def _suggestion(self, name: str) -> str:
         from difflib import get_close_matches
 
-        names = {v.short_name.lower(): v.short_name for v in self.variables.values()}
-        close = get_close_matches(name.rpartition(".")[2].lower(), names, cutoff=0.7)
+        names = {n.lower(): n for v in self.variables.values() for n in (v.short_name, v.name)}
+        close = get_close_matches(name.lower(), names, cutoff=0.65)
         return f" Did you mean {' or '.join(names[one] for one in close)}?" if close else ""
 
     def voltage(self) -> Variable | None:

@@ -7,21 +7,32 @@ from statistics import NormalDist
 import numpy as np
 
 from backend.errors import InputError
-from backend.models.choice import Distribution, LogNormal
+from backend.models.choice import Distribution, LogNormal, Uniform
 from backend.records import Array
 
 _LEAST_ACCEPTED = 0.01
+_SMALLEST = 1e-100  # so that squares and their inverses stay finite
 
 
 def check_distribution(name: str, prior: Distribution) -> None:
     """Parameters are scored and fitted as logarithms, so none may reach or cross 0."""
     if isinstance(prior, LogNormal):
-        if not (0 < abs(prior.median) < math.inf and 0 < prior.sd <= 10):
+        if not (prior.median and _SMALLEST <= prior.sd <= 10):
             raise InputError(
                 f"The prior of {name} needs a median other than 0, and an SD above 0 and up to 10."
             )
-    elif not (0 < prior.low < prior.high < math.inf or -math.inf < prior.low < prior.high < 0):
-        raise InputError(f"The prior of {name} needs low below high, on the same side of 0.")
+        values = [prior.median]
+    elif not isinstance(prior, Uniform):
+        raise InputError(f"The prior of {name} must be a LogNormal or a Uniform, not {prior!r}.")
+    else:
+        if not (0 < prior.low < prior.high or prior.low < prior.high < 0):
+            raise InputError(f"The prior of {name} needs low below high, on the same side of 0.")
+        values = [prior.low, prior.high]
+    for value in values:
+        if not _SMALLEST <= abs(value) <= 1 / _SMALLEST:
+            raise InputError(
+                f"The prior of {name} reaches {value:g}, but its size must be from 1e-100 to 1e100."
+            )
 
 
 def median(prior: Distribution) -> float:

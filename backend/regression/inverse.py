@@ -132,7 +132,7 @@ def estimates(
     parameters: Sequence[str], prior_sd: Array, mean: Array, sd: Array, level: float
 ) -> tuple[Estimate, ...]:
     """Read a Gaussian posterior of ln factors."""
-    reach = NormalDist().inv_cdf((1 + level) / 2) * sd
+    reach = -NormalDist().inv_cdf((1 - level) / 2) * sd
     factors = np.exp(np.clip([mean, mean - reach, mean + reach], -_LARGEST_LN, _LARGEST_LN))
     shares = (1 - (sd / prior_sd) ** 2).clip(min=0)
     return tuple(

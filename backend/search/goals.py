@@ -15,7 +15,6 @@ from backend.models.channels import Channel
 from backend.records import Array
 from backend.search.requests import Criterion, Goal
 
-CRITERIA = get_args(Criterion)
 _LARGEST_LOSS = 700.0  # whose exponential is still a float
 
 
@@ -64,8 +63,8 @@ def counted(goal: Goal, parameters: Sequence[str]) -> list[int]:
 
 def chosen_parameters(goal: Goal, channel: Channel) -> Array:
     """Whether the goal counts each of the channel's parameters."""
-    if goal.criterion not in CRITERIA:
-        raise unknown_name("goal", goal.criterion, CRITERIA)
+    if goal.criterion not in get_args(Criterion):
+        raise unknown_name("goal", goal.criterion, get_args(Criterion))
     chosen = np.isin(range(len(channel.parameters)), counted(goal, channel.parameters))
     if goal.criterion == "s2" and chosen.sum() < 2:
         raise InputError("S2 is the spread between parameters, so it needs two or more.")

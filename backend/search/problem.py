@@ -92,8 +92,9 @@ def pose(request: SearchRequest) -> Problem:
         )
     if restarts is not None:
         limits.require_whole("number of restarts", restarts, 1, MOST_RESTARTS)
-    check_settings(request.settings)
-    checked_bounds(request.constraints)  # JSON has no NaN, so these come first
+    # These come before the JSON, which has no NaN and words its own refusals poorly.
+    chosen_parameters(request.goal, check_settings(request.settings))
+    checked_bounds(request.constraints)
     return _posed(to_json(replace(request, seconds=None, restarts=None)))
 
 
@@ -102,7 +103,6 @@ def _posed(text: bytes) -> Problem:
     """Every batch of a search poses the same problem."""
     request = from_json(text, SearchRequest)
     channel, is_paper = load_channel(request.settings.channel), request.settings.method == "paper"
-    chosen_parameters(request.goal, channel)
     if request.from_drawing and request.constraints.drawing is None:
         raise InputError("There is no protocol to start from.")
     if not is_paper and not channel.system.has_only_gates:

@@ -203,11 +203,20 @@ def test_a_damaged_model_gives_a_channel_or_a_refusal(seed):
 
 
 def test_a_mistyped_variable_gets_a_suggestion():
-    with pytest.raises(InputError, match=r"no variable called 'i_Kr'\. Did you mean IKr\?"):
+    with pytest.raises(InputError, match=r"no variable called 'i_Kr'\. Did you mean IKr"):
         load_channel(ChannelChoice(current="i_Kr"))
 
 
-@pytest.mark.parametrize(("low", "high"), [(1, 1.0005), (1, 1.01), (-9, -2), (1e-300, 1e300)])
+@pytest.mark.parametrize(("low", "high"), [(1, 1.0005), (1, 1.01), (-9, -2), (1e-100, 1e100)])
 def test_the_log_sd_of_a_uniform_prior_is_that_of_its_values(low, high):
     values = low + (high - low) * (np.arange(100_000) + 0.5) / 100_000
     assert log_sd(Uniform(low, high)) == pytest.approx(np.log(np.abs(values)).std(), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "prior",
+    [Uniform(1e-300, 1), Uniform(1, np.inf), LogNormal(1e308, 1), LogNormal(1, 1e-300), (1, 2)],
+)
+def test_a_prior_that_cannot_be_drawn_from_is_refused(prior):
+    with pytest.raises(InputError, match="The prior of P1"):
+        load_channel(ChannelChoice(prior={"P1": prior})).prior()
