@@ -69,27 +69,31 @@ def kernel(write: Callable[Concatenate[Builder, Options], None]) -> Callable[Opt
 
     @wraps(write)
     def load(*args: Options.args, **kwargs: Options.kwargs) -> Kernel:
-        from backend.engine import machine  # LLVM is slow to load, and a start needs no kernel
-
-        def build() -> bytes:
-            builder = Builder(machine.best_lanes())
-            write(builder, *args, **kwargs)
-            code = machine.machine_code(builder.assembly(name), machine.target_machine())
-            return msgspec.msgpack.encode(_Compiled(builder.arguments, code))
-
-        key = fingerprint(write.__module__, name, args, kwargs, machine.target())
+        key = fingerprint(write.__module__, name, args, kwargs)
         if found := loaded.get(key):
             return found
         with _compiling:
             if key not in loaded:
                 if len(loaded) >= _KEPT_IN_MEMORY:
                     del loaded[next(iter(loaded))]
-                stored = msgspec.msgpack.decode(cached(key, build), type=_Compiled)
-                code = machine.LoadedFunction(stored.machine_code, name)
-                loaded[key] = Kernel(stored.arguments, code)
+                loaded[key] = _load(name, key, lambda builder: write(builder, *args, **kwargs))
             return loaded[key]
 
     return load
+
+
+def _load(name: str, key: str, write: Callable[[Builder], None]) -> Kernel:
+    from backend.engine import machine  # LLVM is slow to load, and a start needs no kernel
+
+    def build() -> bytes:
+        builder = Builder(machine.best_lanes())
+        write(builder)
+        code = machine.machine_code(builder.assembly(name), machine.target_machine())
+        return msgspec.msgpack.encode(_Compiled(builder.arguments, code))
+
+    stored = cached(fingerprint(key, machine.target()), build)
+    compiled = msgspec.msgpack.decode(stored, type=_Compiled)
+    return Kernel(compiled.arguments, machine.LoadedFunction(compiled.machine_code, name))
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarray:

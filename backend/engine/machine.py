@@ -10,6 +10,7 @@ import llvmlite.binding as llvm
 @cache
 def target() -> tuple[str, str, str, str]:
     """IONSIGHT_CPU names an LLVM processor, such as x86-64-v2, to use in place of the host's."""
+    llvm.check_jit_execution()  # where a policy forbids it, the first call would crash instead
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     cpu = os.environ.get("IONSIGHT_CPU")
@@ -31,21 +32,23 @@ def target_machine() -> llvm.TargetMachine:
 
 def machine_code(assembly: str, machine: llvm.TargetMachine) -> bytes:
     """Graphs arrive simplified, so the optimiser only has to put variables in registers."""
-    module = llvm.parse_assembly(assembly)
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    module.verify()
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_sroa_pass()
-    passes.add_dead_code_elimination_pass()
-    passes.add_loop_rotate_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
-    return machine.emit_object(module)
+    # LLVM's global context would keep every kernel's constants for good.
+    with llvm.create_context() as context, llvm.parse_assembly(assembly, context) as module:
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        module.verify()
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_dead_code_elimination_pass()
+        passes.add_loop_rotate_pass()
+        passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+        return machine.emit_object(module)
 
 
 class LoadedFunction:
     """A function of an object file. Its `address` is good for as long as this object lives."""
 
     def __init__(self, code: bytes, name: str) -> None:
+        # The engine takes over its target machine, so that cannot be shared.
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
