@@ -1,4 +1,4 @@
-"""Both scores against Myokit, scikit-learn and ennemi, on one core; and how scores scale."""
+"""Both scores against Myokit, scikit-learn and ennemi, on one core; and what else they cost."""
 
 import time
 from collections.abc import Iterator
@@ -15,7 +15,8 @@ from backend.information import paper, precision
 from backend.information.scores import Method, ScoreSettings
 from backend.information.scoring import score_protocol
 from backend.information.transforms import rank_normal
-from backend.models.channels import load_channel
+from backend.models.channels import BUNDLED, load_channel
+from backend.models.choice import ChannelChoice, ModelSource
 from backend.protocols.formats import load_protocol
 from backend.protocols.protocol import Protocol
 from backend.protocols.timeline import play
@@ -114,8 +115,23 @@ def _scaling(protocols: dict[str, Protocol]) -> Iterator[Measurement]:
     yield Measurement("`paper`, pr5: peak memory of the command", megabytes, "MB", at_most=600)
 
 
+def _other_models(protocol: Protocol) -> Iterator[Measurement]:
+    """A model has up to four times hERG's states and pairs of parameters, so it may cost more."""
+    most: dict[Method, int] = {"paper": 5, "precision": 12}
+    for method, target in most.items():
+        for model in [name for name in BUNDLED if name != "herg"]:
+            settings = ScoreSettings(method, ChannelChoice(ModelSource(model)))
+            own, herg = (
+                seconds(partial(score_protocol, protocol, settings)),
+                _ours(protocol, method),
+            )
+            label, detail = f"`{method}`, pr7: {model} against herg", f"{1000 * own:.0f} ms"
+            yield Measurement(label, own / herg, "× the time", at_most=target, detail=detail)
+
+
 def measure() -> Iterator[Measurement]:
     protocols = _protocols()
     with one_core():
         yield from _against_peers(protocols)
+        yield from _other_models(protocols["pr7"])
         yield from _scaling(protocols)
