@@ -11,7 +11,7 @@ from msgspec import Struct
 from backend import files
 from backend.errors import InputError
 from backend.tables import cells
-from backend.tables.headings import known_unit, name_and_unit
+from backend.tables.headings import known_unit, name_and_unit, names_time
 from backend.tables.questions import Answers, Question, answer
 
 LONGEST_LINE = 1_000_000
@@ -63,8 +63,12 @@ def find_layout(file_name: str, data: bytes, answers: Answers) -> Layout:
     headings, skipped = _find_headings([row for _, row in rows])
     skipped_lines = rows[skipped - 1][0] if skipped else 0
     start = sum(len(line) + 1 for line in lines[:skipped_lines])
+    first_rows = [row for _, row in rows[skipped:]]
+    if _outrun(first_rows, headings, lines[skipped_lines - 1], delimiter):
+        is_quoted = data.startswith(b'"', start)
+        headings = _with_row_names(file_name, headings, first_rows, is_quoted)
     decimal = answer(answers, "decimal", cells.DECIMAL_MARKS) or _choose_decimal(
-        file_name, [row for _, row in rows[skipped:]], data, start, delimiter
+        file_name, first_rows, data, start, delimiter
     )
     return Layout(delimiter, headings, start, decimal)
 
@@ -130,7 +134,8 @@ def _find_headings(rows: list[list[str]]) -> tuple[tuple[str, ...], int]:
         return not is_label and 1 in votes(row) and -1 not in votes(row) and 2 * len(row) > width
 
     first = next((index for index, row in enumerate(rows) if is_data(row)), rows.index(data[0]))
-    worded = [index for index in range(first) if 1 not in votes(rows[index])]
+    # Traces may be headed by numbers, such as their voltages, if the first heading says "time".
+    worded = [i for i in range(first) if 1 not in votes(rows[i]) or _heads_traces(rows[i], width)]
     named = [index for index in worded if not _is_units(rows[index])] or worded
     # A first row of data can be all text too, but a heading is no percentage or failed formula.
     named = [index for index in named if not any(map(_NO_HEADING.fullmatch, rows[index]))] or named
@@ -143,7 +148,7 @@ def _find_headings(rows: list[list[str]]) -> tuple[tuple[str, ...], int]:
     headings = _headings_of(rows[best])
     if best + 1 < first and _is_units(rows[best + 1]):
         best += 1
-        units = [cell.strip("()[]#- ") for cell in rows[best]] + [""] * len(headings)
+        units = [cell.strip("()[]#-: ") for cell in rows[best]] + [""] * len(headings)
         headings = tuple(
             f"{heading} ({unit})" if unit and not name_and_unit(heading)[1] else heading
             for heading, unit in zip(headings, units, strict=False)
@@ -156,9 +161,37 @@ def _vote(cell: str) -> int:
     return 0 if cells.is_missing(cell) else 1 if cells.is_number(cell) else -1
 
 
+def _outrun(
+    rows: list[list[str]], headings: tuple[str, ...], line: bytes, delimiter: str | None
+) -> bool:
+    """Whether every row has one cell more than the `line` that holds the headings."""
+    if delimiter == "," or (delimiter and line.endswith(delimiter.encode())):
+        return False  # a surplus comma has its own message, and a spreadsheet pads its rows
+    return any(headings) and {len(row) for row in rows} == {len(headings) + 1}
+
+
+def _with_row_names(
+    file_name: str, headings: tuple[str, ...], rows: list[list[str]], is_quoted: bool
+) -> tuple[str, ...]:
+    """R quotes its row names, and gives them no heading. Other surplus cells may be notes."""
+    if is_quoted:
+        return ("", *headings)
+    is_counted = all(row[0] == str(number) for number, row in enumerate(rows, 1))
+    if is_counted or any(cells.is_number(row[-1]) for row in rows):
+        raise InputError(
+            f"Each row of {file_name} has one cell more than there are headings. "
+            "Give every column a heading, or leave out the row names."
+        )
+    return headings
+
+
+def _heads_traces(row: list[str], width: int) -> bool:
+    return len(row) == width > 1 and names_time(row[0].strip())
+
+
 def _is_units(row: list[str]) -> bool:
     filled = [cell.strip() for cell in row if cell.strip() not in ("", "NA", "na")]
-    units = [cell for cell in filled if cell == "-" or cell[0] in "([" or known_unit(cell)]
+    units = [cell for cell in filled if not cell.strip("-:") or cell[0] in "([" or known_unit(cell)]
     return not any(map(cells.is_number, filled)) and 2 * len(units) > len(filled)
 
 

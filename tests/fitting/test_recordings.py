@@ -199,6 +199,17 @@ def test_a_density_model_takes_a_current_with_its_capacitance():
     assert trace.current == pytest.approx(current * 1000 / 20, abs=1e-4)
 
 
+def test_times_may_be_repeated_beside_each_trace():
+    headings = '"Index", "Time[s]", "I-mon[A]", "Time[s]", "V-mon[V]"\n'
+    rows = "".join(f"{n}, {n}E-3, {n}E-12, {n}E-3, -8.0E-02\n" for n in range(60))
+    recording = read_recording("heka.asc", (headings + rows).encode())
+    (sweep,) = recording.sweeps
+    assert (recording.unit, sweep.interval, sweep.current[2]) == ("A", 1, pytest.approx(2e-12))
+    assert recording.protocol.holding_mV == -80
+    with pytest.raises(InputError, match="needs one column of times"):
+        read_recording("heka.asc", (headings + rows.replace("E-3, -", "E-4, -")).encode())
+
+
 @pytest.mark.parametrize(
     "name", ["171116sh_0013", "18702001-pulseTrain", "abf-v1", "user-list-durations"]
 )

@@ -30,6 +30,8 @@ SAVED_FORMS = {
     "units in cells": "time_ms,voltage_mV\n0,-80\n0.5 ms,-79.5 mV\n1200,40\n",
     "notes beside": "time_ms,voltage_mV\n0,-80,holding\n0.5,-79.5\n1200,40,the test\n",
     "words": "Time M S,voltageMv\n-,-\n0,-80\n0.5,-79.5\n1200,40\n",
+    "markdown": "| time_ms | voltage_mV |\n|---|--:|\n| 0 | -80 |\n|0.5|-79.5|\n|1200|40|\n",
+    "wide brackets": "Time （m s）,Voltage （mV）\n0,-80\n0.5,-79.5\n1200,40\n",
     "fenced": "```csv\ntime_ms,voltage_mV\n0,-80\n0.5,-79.5\n1200,40\n```\n",
 }
 
@@ -72,6 +74,25 @@ def test_a_long_table_with_gaps_and_text(oddity, status):
     assert table.require("status").texts() == [
         "ok" if n % 7 else status.strip('"') for n in range(9000)
     ]
+
+
+@pytest.mark.parametrize("gap", " \t;")
+@pytest.mark.parametrize("last", ["2", '"ok"'])
+def test_row_names_from_r_shift_no_heading(gap, last):
+    text = f'"a" "b" "c"\n"1" 0.5 1 {last}\n"2" 0.25 3 {last}\n'.replace(" ", gap)
+    assert read_table("t.txt", text).require("a").numbers().tolist() == [0.5, 0.25]
+    with pytest.raises(InputError, match="one cell more than there are headings"):
+        read_table("t.txt", text.replace('"', ""))
+
+
+def test_a_spreadsheets_unnamed_last_column_shifts_no_heading():
+    assert read_table("t.csv", "a;b;\n1;5;7\n2;6;8\n").require("a").numbers().tolist() == [1, 2]
+
+
+def test_traces_may_be_headed_by_numbers():
+    table = read_table("t.csv", "Time,-40,0\nms,pA,pA\n0,1.5,2\n1,2.5,3\n")
+    assert [(c.name, c.unit) for c in table.columns] == [("Time", "ms"), ("-40", "pA"), ("0", "pA")]
+    assert table.columns[1].numbers().tolist() == [1.5, 2.5]
 
 
 def test_names_beside_values():

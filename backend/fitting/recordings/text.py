@@ -12,15 +12,22 @@ from backend.fitting.recordings.recording import Recording, Sweep, choose_signal
 from backend.protocols.formats import atf
 from backend.protocols.formats.tabular import (
     LATER_TIME,
-    TIME,
     VOLTAGE,
     bounded,
     gaps_in_sweeps,
+    one_if_alike,
     sweep_starts,
 )
 from backend.records import Array
 from backend.tables import Answers, Column, Table, read_table
-from backend.tables.headings import MS_PER_UNIT, MV_PER_UNIT, NA_PER_UNIT, comparable, is_row_label
+from backend.tables.headings import (
+    MS_PER_UNIT,
+    MV_PER_UNIT,
+    NA_PER_UNIT,
+    TIME,
+    comparable,
+    is_row_label,
+)
 from backend.tables.questions import answer
 
 _LIKE_A_CURRENT = re.compile(r"(.*\.)?i(?!ndex$|d$)\w*")
@@ -85,7 +92,7 @@ def _choose_columns(
     times = [c for c in columns if TIME.fullmatch(comparable(c.name))]
     times = times or [c for c in columns if c.unit in MS_PER_UNIT or c.name in MS_PER_UNIT]
     times = times or ([] if table.has_headings else columns[:1])
-    if len(times) != 1 or len(columns) < 2:
+    if len(one_if_alike(times)) != 1 or len(columns) <= len(times):
         raise InputError(
             f"{table.file_name} needs one column of times and one or more of currents. "
             f"{table.describe()}"

@@ -202,16 +202,7 @@ def write_eph(protocol: Protocol, timeline: Timeline, interval_ms: float) -> Dra
         )
     (family,) = nearest.protocol.families
     duration_ms = tidy(sum(in_sweep(segment.duration_ms, 0) for segment in family.segments))
-    period_us = round(interval_ms * 1000)
-    if (
-        period_us < 1
-        or round(duration_ms * 1000) % period_us
-        or not np.isclose(period_us, interval_ms * 1000)
-    ):
-        raise InputError(
-            f"The sample period must be whole microseconds that divide the sweep's "
-            f"{duration_ms:g} ms, and {interval_ms:g} ms is not."
-        )
+    period_us = _period_us(interval_ms, duration_ms)
     text = _TEMPLATE.format(
         name=one_line(protocol.name),
         holding_mV=nearest.protocol.holding_mV,
@@ -225,6 +216,17 @@ def write_eph(protocol: Protocol, timeline: Timeline, interval_ms: float) -> Dra
     notes.append(f"The rig records every {interval_ms:g} ms, with its own leak pulses off.")
     refusal = nearest.deviation.refusal("An .eph file", nearest.protocol)
     return Draft([text.replace("\n", "\r\n").encode()], notes, refusal)
+
+
+def _period_us(interval_ms: float, duration_ms: float) -> int:
+    period_us = round(interval_ms * 1000)
+    is_whole = period_us >= 1 and np.isclose(period_us, interval_ms * 1000)
+    if not is_whole or round(duration_ms * 1000) % period_us:
+        raise InputError(
+            "The sample period must be whole microseconds that divide the sweep's "
+            f"{duration_ms:g} ms, and {interval_ms:g} ms is not."
+        )
+    return period_us
 
 
 def _row(segment: Step | Ramp) -> str:

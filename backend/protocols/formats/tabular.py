@@ -12,11 +12,10 @@ from backend.protocols.formats.assembly import Sweep, assemble
 from backend.protocols.protocol import Protocol
 from backend.records import Array
 from backend.tables import Answers, Column, Question, Table, read_table
-from backend.tables.headings import MS_PER_UNIT, MV_PER_UNIT, comparable
+from backend.tables.headings import MS_PER_UNIT, MV_PER_UNIT, TIME, comparable
 from backend.tables.questions import answer
 
 _DURATION = re.compile(r"(step|segment|pulse)?(duration|dur|length)s?")
-TIME = re.compile(r"t|times?|.*\.time|elapsed(time)?")
 VOLTAGE = re.compile(r"(.*\.)?v(m|c|cmd)?|.*(volt|potential|command).*|level|amplitude|cmd\d?")
 LATER_TIME = "a time later than the one before"
 _ORDERS = {"time-voltage": "Time, then voltage", "voltage-time": "Voltage, then time"}
@@ -79,6 +78,15 @@ def _durations(table: Table, time: Column, voltages: list[Column]) -> Array:
     return durations
 
 
+def one_if_alike(times: list[Column]) -> list[Column]:
+    """PatchMaster, among others, repeats the times beside each trace."""
+    is_alike = all(
+        other.unit == times[0].unit and np.array_equal(other.numbers(), times[0].numbers())
+        for other in times[1:]
+    )
+    return times[:1] if is_alike else times
+
+
 def bounded(column: Column) -> Array:
     """A column's numbers, none so large that arithmetic on them overflows."""
     numbers = column.numbers()
@@ -111,7 +119,7 @@ def _choose_columns(
     def measured(scales: dict[str, float]) -> list[Column]:
         return [c for c in columns if c.unit in scales or c.name in scales]
 
-    times = named(_DURATION) or named(TIME) or measured(MS_PER_UNIT)
+    times = named(_DURATION) or one_if_alike(named(TIME)) or measured(MS_PER_UNIT)
     voltages = named(VOLTAGE) or measured(MV_PER_UNIT)
     # Columns that differ only by a number are sweeps; others are different signals.
     if len({re.sub(r"[\d\W_]", "", column.name) for column in voltages}) > 1:
