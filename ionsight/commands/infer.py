@@ -1,7 +1,7 @@
 import re
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,7 +11,7 @@ from ionsight.options.files import table_options
 from ionsight.printing import print_json, print_notes, print_table, progress_bar
 
 if TYPE_CHECKING:
-    from backend.regression.inverse import Inference, Method
+    from backend.regression.inverse import Inference
     from backend.regression.measurements import Measurement
     from backend.regression.ranking import Ranking
 
@@ -40,6 +40,8 @@ if TYPE_CHECKING:
 @click.option("--model", help="The table's model.  [default: a bundled one, by its parameters]")
 @click.option("--beats", type=int, help="As given to `population`, if it was.")
 @options.name_list("--parameters", "The columns of scale factors.")
+@options.workers
+@options.broker
 @table_options
 @options.as_json
 def infer(
@@ -47,14 +49,11 @@ def infer(
     measure: tuple[str, ...],
     measurements: Path | None,
     exact: bool,
-    method: "Method",
-    level: float,
     refit: bool,
-    model: str | None,
-    beats: int | None,
     parameters: tuple[str, ...] | None,
     answers: dict[str, str],
     as_json: bool,
+    **settings: Any,
 ) -> None:
     """Estimate a cell's parameters from its measured outputs.
 
@@ -72,16 +71,7 @@ def infer(
     given = table_measurements(load_table(measurements, answers), data) if measurements else ()
     measured = regression.read_measurements([*given, *map(_typed, measure)], data, exact=exact)
     with progress_bar("Refitting") if refit else nullcontext() as on_progress:
-        result = regression.infer(
-            data,
-            measured,
-            method=method,
-            level=level,
-            refit=refit,
-            model=model,
-            beats=beats,
-            on_progress=on_progress,
-        )
+        result = regression.infer(data, measured, refit=refit, on_progress=on_progress, **settings)
     ranking = rank_experiments(data, measured)
     print_notes([*data.notes, *result.warnings])
     if as_json:

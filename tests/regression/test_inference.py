@@ -131,6 +131,7 @@ def test_the_refit_recovers_all_seven_heart_failure_factors(cli, tmp_path, toler
     failing_heart(tolerance).to_csv(tmp_path / "cell.csv", index=False)
     table = reference("myocytes/hund2004-reference.csv")
     options = ["--measurements", tmp_path / "cell.csv", "--exact", "--refit", "--method", method]
+    options += ["--workers", 2]
     found = json.loads(cli("infer", table, *options, "--json").stdout)
     assert found["parameters"] == pytest.approx(HEART_FAILURE, rel=0.05)
     assert found["method"] == "refit"
