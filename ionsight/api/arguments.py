@@ -35,7 +35,8 @@ def as_csv(columns: Columns, subject: str) -> bytes:
         frame = pd.DataFrame(columns)
     except (TypeError, ValueError) as error:
         raise InputError(f"Cannot make a table of {subject}: {error}.") from None
-    headings = row_blocks([[str(heading)] for heading in frame.columns])
+    is_named = not isinstance(frame.columns, pd.RangeIndex)
+    headings = row_blocks([[str(heading)] for heading in frame.columns if is_named])
     return b"".join([*headings, *row_blocks([_cells(column) for _, column in frame.items()])])
 
 

@@ -12,6 +12,7 @@ from backend.fitting.results import Fit
 from backend.models.choice import Distribution
 from backend.protocols import formats
 from backend.protocols.protocol import Protocol
+from backend.records import Array
 from backend.tables import Answers
 from ionsight.api.arguments import Columns, File, as_csv
 from ionsight.api.channels import channel_choice
@@ -22,7 +23,7 @@ from tasks.kinds.fit import KIND
 if TYPE_CHECKING:
     import pandas as pd
 
-RecordingSource: TypeAlias = "File | Recording | Columns"
+RecordingSource: TypeAlias = "File | Recording | Columns | Array"
 
 
 def fit(
@@ -54,7 +55,7 @@ def fit(
     not be fitted is a Failure with its `reason`.
 
     Args:
-        recordings: CSV, ATF or ABF files; or data frames or dicts with a CSV file's columns.
+        recordings: CSV, ATF or ABF files; or data frames, dicts or arrays with a CSV's columns.
         protocol: A library name, a file or a Protocol; by default the one in each recording.
         model, current, vary, values: As for `score`.
         prior: Where the search starts. The result does not lean on it.
@@ -97,7 +98,8 @@ def fit_table(fits: Fit | Sequence[Fit | Failure]) -> "pd.DataFrame":
 
 
 def _is_one(sources: Any) -> bool:
-    return isinstance(sources, str | os.PathLike | Recording) or hasattr(sources, "keys")
+    is_table = hasattr(sources, "keys") or getattr(sources, "ndim", None) == 2
+    return is_table or isinstance(sources, str | os.PathLike | Recording)
 
 
 def _experiment(

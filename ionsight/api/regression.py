@@ -1,5 +1,6 @@
 """Regression, inference and the cascade, on a table of cells."""
 
+import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -19,13 +20,14 @@ from backend.regression.sources import bundled_model, cell_table, table_dataset
 from ionsight.api.arguments import File, as_table, name_tuple
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
     from backend.regression.ranking import Ranking
 
 Cells: TypeAlias = "File | DataFrame | Dataset"
 Measured: TypeAlias = (
-    "Mapping[str, float | tuple[float, float | str]] | Sequence[Measurement] | File | DataFrame"
+    "Mapping[str, float | tuple[float, float | str]] | Sequence[Measurement | tuple]"
+    " | File | DataFrame | Series"
 )
 
 
@@ -63,7 +65,7 @@ def infer(
         table: The population, as for `regress`.
         measurements: Such as {"APD": (270, "2%"), "Vpeak": (36, 1), "Vrest": -86}: a value with
             its standard deviation, or alone for the usual error. Or a file or data frame with
-            the columns output, value and error, or with one row of outputs.
+            the columns output, value and error, or one row of outputs, such as `table.iloc[3]`.
         method: The inverse: "linear" or "nonlinear".
         level: The probability of each interval.
         exact: Take a measurement with no error of its own as exact.
@@ -101,13 +103,28 @@ def rank_experiments(
 
 def cascade(
     table: Cells,
-    ranges: Mapping[str, tuple[float, float]],
+    ranges: Mapping[str, tuple[float | None, float | None]],
     *,
     parameters: Sequence[str] | None = None,
 ) -> list[Stage]:
-    """The whole population, then the cells left after each of {"APD": (260, 280), ...}."""
-    limits = [Range(name, float(low), float(high)) for name, (low, high) in ranges.items()]
+    """The whole population, then the cells left after each of {"APD": (260, 280), ...}.
+
+    None leaves an end open.
+    """
+    limits = [_range(name, ends) for name, ends in ranges.items()]
     return Cascade(dataset(table, parameters)).stages(limits)
+
+
+def _range(name: str, ends: Any) -> Range:
+    try:
+        low, high = ends
+        return Range(
+            name,
+            -math.inf if low is None else float(low),
+            math.inf if high is None else float(high),
+        )
+    except (TypeError, ValueError):
+        raise InputError(f"The range of {name} needs two ends, such as (260, 280).") from None
 
 
 def dataset(
@@ -123,17 +140,25 @@ def read_measurements(
     given: Measured, data: Dataset, *, exact: bool = False
 ) -> tuple[Measurement, ...]:
     if isinstance(given, Mapping):
-        measured = tuple(
-            parse_measurement(name, *(entry if isinstance(entry, tuple | list) else (entry,)))
-            for name, entry in given.items()
-        )
-    elif isinstance(given, tuple | list):
-        measured = tuple(given)
+        given = [
+            (name, *e) if isinstance(e, tuple | list) else (name, e) for name, e in given.items()
+        ]
+    if isinstance(given, tuple | list):
+        measured = tuple(map(_measurement, given))
     else:
-        measured = table_measurements(as_table(given, "the data frame"), data)
+        rows = given.to_frame().T if hasattr(given, "to_frame") else given
+        measured = table_measurements(as_table(rows, "the data frame"), data)
     return tuple(
         replace(one, error=0.0) if exact and one.error is None else one for one in measured
     )
+
+
+def _measurement(given: Any) -> Measurement:
+    if isinstance(given, Measurement):
+        return given
+    if not isinstance(given, tuple | list) or len(given) not in (2, 3):
+        raise InputError(f"A measurement is a name, a value and perhaps an error, not {given!r}.")
+    return parse_measurement(*given)
 
 
 def _study(

@@ -8,7 +8,9 @@ import pytest
 
 import ionsight
 from backend.errors import InputError
+from backend.regression.measurements import Measurement
 from ionsight.api.arguments import as_table
+from ionsight.api.regression import dataset, read_measurements
 
 
 def test_every_kind_of_column():
@@ -46,3 +48,32 @@ def test_one_parameter_may_be_named_without_a_list():
     assert ionsight.regress(frame, parameters="gx", outputs="y").forward_r2 == {
         "y": pytest.approx(1)
     }
+
+
+@pytest.fixture
+def cells():
+    factors = np.random.default_rng(0).lognormal(0, 0.1, (2, 60))
+    outputs = {"APD": 300 / factors[0], "Vpeak": 30 * factors[1], "status": "ok"}
+    return pd.DataFrame({"gx": factors[0], "gy": factors[1], **outputs})
+
+
+def test_measurements_in_every_form(cells):
+    data, row = dataset(cells), cells.iloc[3]
+    pairs = [("APD", row["APD"]), ("Vpeak", row["Vpeak"])]
+    for given in (row, cells.iloc[[3]], pairs, dict(pairs)):
+        assert read_measurements(given, data) == tuple(Measurement(*pair) for pair in pairs)
+    with pytest.raises(InputError, match="a name, a value"):
+        read_measurements([380], data)
+
+
+def test_a_range_may_be_open_at_one_end(cells):
+    left = ionsight.cascade(cells, {"APD": (None, 300), "Vpeak": (30, None)})[-1].cells
+    assert left == ((cells["APD"] <= 300) & (cells["Vpeak"] >= 30)).sum()
+    with pytest.raises(InputError, match="APD needs two ends"):
+        ionsight.cascade(cells, {"APD": 300})
+
+
+def test_an_array_is_a_table_with_no_headings():
+    recording = ionsight.simulate("pr7", dt=1)[["time_ms", "current"]].to_numpy()
+    fitted = ionsight.fit(recording, "pr7", current_unit="nA")
+    assert fitted.parameters["G"] == pytest.approx(0.1524, rel=0.01)
