@@ -3,10 +3,19 @@
   const NARRATED_BYTES = 2e6; // a smaller upload is over before its progress could be read
   const sending = new Map(); // by control, so that a later choice wins
 
+  /** Leaving the control's page, or closing its dialog, cancels its upload. */
+  function update(id, part, properties) {
+    if (document.getElementById(`${id}-reply`)) {
+      dash_clientside.set_props(`${id}-${part}`, properties);
+    } else {
+      sending.get(id)?.abort();
+    }
+  }
+
   function reply(id, children, properties) {
     const props = { children, ...properties };
     const line = { namespace: "dash_html_components", type: "Div", props };
-    dash_clientside.set_props(`${id}-reply`, { children: line });
+    update(id, "reply", { children: line });
   }
 
   const refuse = (id, sentence) =>
@@ -38,7 +47,7 @@
       }
       const [names, sizes] = [files.map((file) => file.name), files.map((file) => file.size)];
       const key = request.responseText.trim();
-      dash_clientside.set_props(`${id}-sent`, { data: { key, names, sizes } });
+      update(id, "sent", { data: { key, names, sizes } });
     };
     request.open("POST", route);
     request.send(body);

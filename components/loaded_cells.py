@@ -1,6 +1,7 @@
 """The cells that a page analyses, loaded once and shared between its callbacks."""
 
 import threading
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -9,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from backend.cells.study import CellChoice, Study
+from backend.errors import InputError
 from backend.models.choice import ModelSource
 from backend.records import Record, from_plain, to_json
 from backend.regression.cascade import Cascade
@@ -84,7 +86,14 @@ def save_table(table: CellTable) -> str:
     """The name that opens it: a key, a space and its file's name."""
     name = save_by_content(TABLES, table, table.name)
     _remember(name, table)
+    threading.Thread(target=_load_early, args=[name], daemon=True).start()
     return name
+
+
+def _load_early(name: str) -> None:
+    """While the browser opens the table's page, which reports any fault."""
+    with suppress(InputError):
+        load_cells({"table": name})
 
 
 def saved_table(name: str) -> CellTable:

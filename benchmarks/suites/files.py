@@ -60,6 +60,11 @@ def _tables() -> Iterator[Measurement]:
         partial(read_table, "t", small_csv),
         lambda: pd.read_csv(io.BytesIO(small_csv)),
     )
+    yield _against(
+        f"Read {name}, against pandas rounding exactly, as ours does",
+        partial(read_table, "t", small_csv),
+        lambda: pd.read_csv(io.BytesIO(small_csv), float_precision="round_trip"),
+    )
 
 
 def _protocols(folder: Path) -> Iterator[Measurement]:
@@ -98,8 +103,8 @@ def _commands(folder: Path) -> Iterator[Measurement]:
     huge = folder / "huge.csv"
     for name, most_MB, *arguments in (
         ("staircase to eph", 60, "staircase", "-o", folder / "p.eph"),
-        ("Pr5 to a CSV of 9.3 million rows", 800, "pr5", "--dt", 0.01, "-o", huge),
-        ("that CSV back to a step table", 1000, huge, "-o", folder / "p.txt"),
+        ("Pr5 to a CSV of 9.3 million rows", 60, "pr5", "--dt", 0.01, "-o", huge),
+        ("that CSV back to a step table", 600, huge, "-o", folder / "p.txt"),
     ):
         elapsed, megabytes = run_python("-m", "ionsight", "convert", *map(str, arguments))
         yield Measurement(f"ionsight convert, {name}", elapsed, "s")
