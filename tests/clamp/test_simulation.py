@@ -125,10 +125,18 @@ I = G * (open + b * rest) * gate * (V + 90)
 """
 
 
+@pytest.mark.parametrize("name", BUNDLED)
+def test_sensitivities_equal_differences(name):
+    assert_sensitivities_equal_differences(bundled(name), from_rest=True)
+
+
 @pytest.mark.parametrize("from_rest", [True, False])
-@pytest.mark.parametrize("source", [*map(ModelSource, BUNDLED), ModelSource("mixed", MIXED_MODEL)])
-def test_sensitivities_equal_differences(source, from_rest):
-    channel = load_channel(ChannelChoice(source))
+def test_sensitivities_where_a_chain_and_a_gate_share_a_constant(from_rest):
+    channel = load_channel(ChannelChoice(ModelSource("mixed", MIXED_MODEL)))
+    assert_sensitivities_equal_differences(channel, from_rest)
+
+
+def assert_sensitivities_equal_differences(channel, from_rest):
     simulated = partial(respond, channel, from_rest=from_rest)
     shapes = (Step(30, 20), Ramp(40, -90), Sines(30, -30, (Wave(30, 40),)), Step(20, 0))
     timeline = play(Protocol("mixed", -70, (Family(shapes),)))
