@@ -133,7 +133,7 @@ class _Search:
         wanted: The batches of the round at which it stopped; none if it ran to its end.
         target: Counts the simulator's own resolution among the errors, so that even exact
             measurements do not make the search chase numerical noise.
-        jacobian: At the best cell, or at the one before if the step from there was slight.
+        jacobian: At the best cell; None if that is only simulated.
     """
 
     def __init__(self, request: RefitRequest, parts: Sequence[Simulated | None]) -> None:
@@ -186,17 +186,16 @@ class _Search:
         return _cell(x[alive[0]], starts, alive[0])
 
     def _descend(self, cell: _Cell) -> None:
-        while not self.settled:
-            self.jacobian, self.best = self._differences(cell), cell
-            if self.steps >= self._request.steps:
-                return
+        self.jacobian, self.best = self._differences(cell), cell
+        while not self.settled and self.steps < self._request.steps:
             trials = self.target.trials(cell.x, cell.y, self.jacobian)
             (part,) = self._simulated(RefitBatch(self._sharp, np.exp(trials), traces=True))
             before, costs = self.target.cost(cell.x, cell.y), self.target.cost(trials, part.y)
-            if costs.min() < before:
-                self.best = cell = _cell(trials[costs.argmin()], part, int(costs.argmin()))
             self.steps += 1
             self.settled = bool(before - costs.min() < 0.05 + 0.002 * before)
+            if costs.min() < before:
+                cell = _cell(trials[costs.argmin()], part, int(costs.argmin()))
+                self.jacobian, self.best = self._differences(cell), cell
 
     def _differences(self, cell: _Cell) -> Array:
         """Central, or one-sided beside a cell that fails. Each core can take a vector of cells."""
