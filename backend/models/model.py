@@ -163,7 +163,7 @@ class Model(Record, frozen=True):
 
         names = {n.lower(): n for v in self.variables.values() for n in (v.short_name, v.name)}
         close = get_close_matches(name.lower(), names, cutoff=0.65)
-        return f" Did you mean {' or '.join(names[one] for one in close)}?" if close else ""
+        return f" Similar names: {', '.join(names[one] for one in close)}." if close else ""
 
     def voltage(self) -> Variable | None:
         """The membrane potential: by its label, or else by its usual names."""

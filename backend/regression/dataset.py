@@ -149,12 +149,13 @@ def usable_cells(
     limits.require_at_most(len(outputs), MOST_COLUMNS, "The regression", "outputs")
     notes = list(earlier_notes)
     ok = _succeeded(statuses, len(factors), notes)
-    filled = np.asarray(np.isfinite(values[ok]).any(axis=0))
+    present = np.isfinite(values)
+    filled = np.asarray(present[ok].any(axis=0))
     if ok.any() and not filled.all():
         empty = [output.name for output in _columns(outputs, ~filled)]
         notes.append(f"Left out for having no values: {', '.join(empty)}.")
         outputs, values = _columns(outputs, filled), values[:, filled]
-    complete = np.isfinite(factors).all(axis=1) & np.isfinite(values).all(axis=1)
+    complete = np.isfinite(factors).all(axis=1) & present[:, filled].all(axis=1)
     if gaps := int((ok & ~complete).sum()):
         notes.append(f"Left out for missing values: {gaps:,} of {len(ok):,} cells.")
     rows = np.flatnonzero(ok & complete)
@@ -162,12 +163,13 @@ def usable_cells(
         raise InputError(
             " ".join([f"Only {len(rows)} of {len(ok):,} cells are usable, too few to use.", *notes])
         )
-    factors, values = factors[rows], values[rows]
+    if len(rows) < len(ok):
+        factors, values = factors[rows], values[rows]
     _require_positive(parameters, factors, rows)
 
     varied = _varying("parameter", parameters, factors, notes)
     changing = _varying("output", [output.name for output in outputs], values, notes)
-    outputs, values = _columns(outputs, changing), values[:, changing]
+    outputs, values = _columns(outputs, changing), _only(values, changing)
     outputs = [
         OutputColumn(
             output.name, output.unit, output.experiment, positive and _takes_log(output.name)
@@ -178,12 +180,17 @@ def usable_cells(
     return Dataset(
         _columns(parameters, varied),
         _columns(outputs, distinct),
-        factors[:, varied],
-        np.asfortranarray(values[:, distinct]),
+        _only(factors, varied),
+        _only(values, distinct),
         rows,
         len(ok),
         tuple(notes),
     )
+
+
+def _only(columns: Array, keep: Array) -> Array:
+    """Stored column by column. A large table is copied only if it must be."""
+    return np.asfortranarray(columns if keep.all() else columns[:, keep])
 
 
 def _columns(names: Sequence, keep: Array) -> tuple:

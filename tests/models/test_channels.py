@@ -203,7 +203,7 @@ def test_a_damaged_model_gives_a_channel_or_a_refusal(seed):
 
 
 def test_a_mistyped_variable_gets_a_suggestion():
-    with pytest.raises(InputError, match=r"no variable called 'i_Kr'\. Did you mean IKr"):
+    with pytest.raises(InputError, match=r"no variable called 'i_Kr'\. Similar names: IKr"):
         load_channel(ChannelChoice(current="i_Kr"))
 
 
