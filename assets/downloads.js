@@ -51,7 +51,10 @@
         const zColumn = column("value");
         trace.z.forEach((row, j) => row.forEach((z, i) => add(i, j, { [zColumn]: z })));
       } else {
-        (trace.y ?? trace.x ?? []).forEach((_, i) => add(i, i));
+        const errors = trace.error_y?.array;
+        const errorColumn = errors && column(`${title(trace.yaxis)} error`);
+        const error = (i) => errors && at("y", i) !== null && { [errorColumn]: errors[i] };
+        (trace.y ?? trace.x ?? []).forEach((_, i) => add(i, i, error(i)));
       }
     }
     return [header, ...rows.map((row) => header.map((_, i) => row[i]))];
@@ -88,8 +91,10 @@
 
   document.addEventListener("click", (event) => {
     const format = event.target.dataset?.download;
-    const card = format && event.target.closest(".card");
-    if (!card || isEmpty(card)) return;
+    if (!format) return;
+    ionsight.drawAll(); // the figure may be waiting for its turn
+    const card = event.target.closest(".card");
+    if (isEmpty(card)) return;
     const words = card.querySelector("h2").textContent.toLowerCase().match(/[a-z0-9]+/g) ?? [];
     const filename = ["ionsight", ...words].join("-");
     const plot = card.querySelector(".js-plotly-plot");

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dash import dcc, html
+from dash import html
 
-from components.figures import GRAPH_CONFIG, Figure, empty_figure
+from components.figures import Figure, empty_figure
+from components.graph import Graph
 
 
 def card(
@@ -50,13 +51,7 @@ def figure_card(
 
     To change its height too, give `Output(id, "style")` a `graph_height`.
     """
-    graph = dcc.Graph(
-        id=id,
-        figure=figure or empty_figure(waiting),
-        config=GRAPH_CONFIG,
-        responsive=True,
-        style=graph_height(height),
-    )
+    graph = Graph(id, figure or empty_figure(waiting), graph_height(height))
     return card(title, how_to_read, graph, span=span, tools=tools, downloads=("csv", "svg", "png"))
 
 

@@ -7,17 +7,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 from backend.records import Array
-from components.theme import MUTED, PLOTLY_TEMPLATE
+from components.theme import PLOTLY_TEMPLATE
 
 Figure: TypeAlias = dict[str, Any]
 Trace: TypeAlias = dict[str, Any]
 
-GRAPH_CONFIG: Any = {
-    "displaylogo": False,
-    "showSendToCloud": False,
-    "showTips": False,
-    "modeBarButtons": [["zoom2d", "pan2d", "resetScale2d"]],
-}
 _CELL_AXIS = {
     "showgrid": False,
     "showline": False,
@@ -53,9 +47,7 @@ def figure(
 
 def empty_figure(message: str = "") -> Figure:
     """Holds a figure's place, and says why there is nothing to see yet."""
-    hidden = {"visible": False, "fixedrange": True}
-    note = {"text": plain(message), "xref": "paper", "yref": "paper", "x": 0.5, "y": 0.5}
-    return figure([], xaxis=hidden, yaxis=hidden, annotations=[note | {"font": {"color": MUTED}}])
+    return {"data": [], "layout": {"meta": {"note": message}}}
 
 
 def line(x: Any, y: Any, name: str = "", colour: str | None = None, **trace: Any) -> Trace:

@@ -234,7 +234,7 @@ def _inspected(
 ) -> str:
     """The name that was just clicked in one of the figures, or else the menu's."""
     click, axis = clicks.get(str(ctx.triggered_id), (None, ""))
-    if click and 0 <= (index := round(click["points"][0][axis])) < len(names):
+    if click and 0 <= (index := round(click[axis])) < len(names):
         return names[index]
     return chosen if chosen in names else names[0]
 

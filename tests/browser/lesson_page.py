@@ -1,6 +1,6 @@
 """Work a lesson in a Playwright page, for tests and benchmarks."""
 
-_PLOTS = "[...document.querySelectorAll('#lesson-results .js-plotly-plot')]"
+_PLOTS = "[...document.querySelectorAll('#lesson-results .graph > *')]"
 _IS_DRAWN = "(plot) => plot.querySelector('.trace, .hm')"
 _FIGURES = f"JSON.stringify({_PLOTS}.map((plot) => plot.data))"
 _IS_DONE = "document.querySelector('#lesson-results[data-state=complete]')"

@@ -123,7 +123,7 @@ def _take(_clicks: int, click: Any, job: str) -> None:
         EDITOR.say(str(error), is_refusal=True)
         return
     if ctx.triggered_id == _CURVE:
-        wanted_ms = 1000 * click["points"][0]["x"]
+        wanted_ms = 1000 * click["x"]
         take(min(curve.designs, key=lambda design: abs(design.score.duration_ms - wanted_ms)))
     elif curve.shortest:
         take(curve.shortest)

@@ -160,7 +160,7 @@ def _draw(request: SweepRequest, result: Comparison) -> Figure:
     prevent_initial_call=True,
 )
 def _take_value(click: dict[str, Any], job: str, data: Any) -> None:
-    drawing, value = EDITOR.read(data), float(click["points"][0]["x"])
+    drawing, value = EDITOR.read(data), float(click["x"])
     try:
         setting = setting_named(drawing.protocol, jobs().request(job).setting)
         message = f"{setting.label} is now {value:g}."

@@ -1,0 +1,111 @@
+// The Graph of components/graph.py. A figure takes Plotly up to 0.2 s, so those in view are drawn
+// first, the others once the page is quiet, and one that has been replaced or repeated never.
+(() => {
+  const QUIET_MS = 400;
+  const NEAR_PIXELS = 150;
+  const CONFIG = {
+    displaylogo: false,
+    showSendToCloud: false,
+    showTips: false,
+    modeBarButtons: [["zoom2d", "pan2d", "resetScale2d"]],
+  };
+  const { createElement, useEffect, useRef } = React;
+
+  const waiting = new Map(); // the figure that each plot has yet to show, or null for a new size
+  let plotly, timer;
+  let quietFrom = 0;
+
+  function loadPlotly() {
+    plotly ??= new Promise((onload, onerror) => {
+      const src = window._dashPlotlyJSURL;
+      document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
+    }).then(soon, () => (plotly = null)); // the next figure tries again
+  }
+
+  function draw(plot) {
+    const figure = waiting.get(plot);
+    const size = { width: plot.clientWidth, height: plot.clientHeight };
+    waiting.delete(plot);
+    if (!figure) return Plotly.relayout(plot, size);
+    const isNew = !plot.layout;
+    Plotly.react(plot, figure.data, { ...figure.layout, ...size }, CONFIG);
+    if (!isNew) return;
+    // The time makes a second click on the same point count as a change.
+    plot.on("plotly_click", ({ points: [{ x, y }] }) =>
+      plot.report({ clickData: { x, y, time: Date.now() } }),
+    );
+    plot.on("plotly_relayout", (change) => change.width || plot.report({ relayoutData: change }));
+  }
+
+  const drawable = () => (window.Plotly ? [...waiting.keys()].filter((p) => p.clientWidth) : []);
+
+  function pixelsFromView(plot) {
+    const { top, bottom } = plot.getBoundingClientRect();
+    return Math.max(top - innerHeight, -bottom, 0);
+  }
+
+  // One figure a task, so that the browser can paint and answer the user in between.
+  function drawNext() {
+    const [next] = drawable().sort((a, b) => pixelsFromView(a) - pixelsFromView(b));
+    if (!next) return;
+    const delay = pixelsFromView(next) < NEAR_PIXELS ? 0 : quietFrom - performance.now();
+    timer = setTimeout(drawNext, delay);
+    if (delay <= 0) draw(next);
+  }
+
+  function soon() {
+    quietFrom = performance.now() + QUIET_MS;
+    clearTimeout(timer);
+    timer = setTimeout(drawNext);
+  }
+
+  const drawAll = () => drawable().forEach(draw);
+
+  const sizes = new ResizeObserver((entries) => {
+    for (const { target: plot } of entries) {
+      const { width, height } = plot.layout ?? {};
+      const isResized = width !== plot.clientWidth || height !== plot.clientHeight;
+      if (plot.layout && isResized && !waiting.has(plot)) waiting.set(plot, null);
+    }
+    soon();
+  });
+  addEventListener("scroll", soon, { capture: true, passive: true });
+  addEventListener("beforeprint", drawAll);
+
+  function Plot({ figure, setProps }) {
+    const element = useRef();
+    const asked = useRef();
+    useEffect(() => {
+      const plot = element.current;
+      sizes.observe(plot);
+      return () => {
+        sizes.unobserve(plot);
+        waiting.delete(plot);
+        window.Plotly?.purge(plot);
+      };
+    }, []);
+    useEffect(() => {
+      element.current.report = setProps;
+    });
+    useEffect(() => {
+      const text = JSON.stringify(figure);
+      if (text === asked.current) return;
+      asked.current = text;
+      waiting.set(element.current, JSON.parse(text)); // Plotly writes into what it is given
+      soon();
+    }, [figure]);
+    return createElement("div", { ref: element, className: "graph-plot" });
+  }
+
+  function Graph({ id, style, figure, setProps }) {
+    useEffect(loadPlotly);
+    const note = figure.layout.meta?.note;
+    const content =
+      note === undefined
+        ? createElement(Plot, { figure, setProps })
+        : createElement("p", { className: "graph-note" }, note);
+    return createElement("div", { id, style, className: "graph" }, content);
+  }
+
+  window.ionsight = { Graph, drawAll };
+})();
