@@ -22,8 +22,14 @@ _POLL_MS = 200
 _FIRST_WAIT_S = 0.4  # a job that ends within this is drawn once, whole
 
 # Dash discards a callback's answer once a newer call has begun. Polling only while nothing is in
-# flight keeps a slow server, or a slow figure, from never being drawn.
-_POLL_WHEN_IDLE = "(tick, busy) => busy.some(Boolean) ? dash_clientside.no_update : tick"
+# flight keeps a slow server, or a slow figure, from never being drawn. A job that had ended when
+# the page opened needs no poll at all.
+_ASK_FOR_POLL = """(job, tick, busy, ended, shown) => {
+    const { no_update, callback_context } = dash_clientside;
+    const isTick = callback_context.triggered.map(({ prop_id: id }) => id).join() === TICK;
+    if (!job || (isTick && busy.some(Boolean))) return [no_update, no_update];
+    return !shown && ended?.job === job ? [no_update, ended] : [Date.now(), no_update];
+}"""
 
 
 class Opened(Struct, Generic[Request], frozen=True):
@@ -71,9 +77,11 @@ class JobWatcher(Generic[Request]):
 
     def layout(self, opened: Opened[Request] | None = None) -> html.Div:
         opened = opened or Opened()
+        status = jobs().status(opened.job_id) if opened.job_id else None
+        state, words, percent, trouble = _describe(status)
         progress = mantine.Progress(
             id=self._id("progress"),
-            value=0,
+            value=percent,
             size=4,
             className="job-progress",
             **{"aria-label": "Progress"},
@@ -85,22 +93,21 @@ class JobWatcher(Generic[Request]):
             size="compact-xs",
             className="job-cancel",
         )
-        summary = html.Span(
-            "Starting…" if opened.job_id else "No run yet",
-            id=self._id("summary"),
-            className="job-summary",
-        )
+        summary = html.Span(words, id=self._id("summary"), className="job-summary")
+        bar: dict[str, Any] = {"id": self._id("bar"), "className": "job-bar", "data-state": state}
         refusal = error_alert(opened.error) if opened.error else None
+        ended = _revision(status) if status and not status.live else None
         return html.Div(
             [
-                html.Div([summary, progress, cancel], id=self._id("bar"), className="job-bar"),
+                html.Div([summary, progress, cancel], **bar),
                 html.Div(refusal, id=self._id("refusal"), className="job-error"),
-                html.Div(id=self._id("trouble"), className="job-error"),
+                html.Div(trouble, id=self._id("trouble"), className="job-error"),
                 dcc.Store(self.job, data=opened.job_id),
                 dcc.Store(self.revision),
+                dcc.Store(self._id("ended"), data=ended),
                 dcc.Store(self._id("poll")),
                 dcc.Store(self._id("address")),
-                dcc.Interval(self._id("timer"), interval=_POLL_MS, disabled=True),
+                dcc.Interval(self._id("timer"), interval=_POLL_MS, disabled=state != "live"),
                 *(dcc.Store(busy, data=False) for busy in self._busy),
             ],
             className="job-watcher",
@@ -184,11 +191,15 @@ class JobWatcher(Generic[Request]):
 
     def _register_polling(self) -> None:
         clientside_callback(
-            _POLL_WHEN_IDLE,
+            _ASK_FOR_POLL.replace("TICK", repr(f"{self._id('timer')}.n_intervals")),
             Output(self._id("poll"), "data"),
+            Output(self.revision, "data", allow_duplicate=True),
+            Input(self.job, "data"),
             Input(self._id("timer"), "n_intervals"),
             State({"watcher": self._name, "busy": ALL}, "data"),
-            prevent_initial_call=True,
+            State(self._id("ended"), "data"),
+            State(self.revision, "data"),
+            prevent_initial_call="initial_duplicate",
         )
 
         @callback(
@@ -198,31 +209,35 @@ class JobWatcher(Generic[Request]):
             Output(self._id("summary"), "children"),
             Output(self._id("progress"), "value"),
             Output(self._id("trouble"), "children"),
-            Input(self.job, "data"),
             Input(self._id("poll"), "data"),
             Input(self._id("cancel"), "n_clicks"),
+            State(self.job, "data"),
             State(self.revision, "data"),
             running=self.busy_flag(),
+            prevent_initial_call=True,
         )
-        def poll(job_id: str | None, _tick: int, _clicks: int, shown: Any) -> tuple[Any, ...]:
-            if not job_id:
-                raise PreventUpdate
-            if self._id("cancel") in ctx.triggered_prop_ids.values():
-                jobs().cancel(job_id)
+        def poll(_time: int, _clicks: int, job_id: str, shown: Any) -> tuple[Any, ...]:
             try:
+                if self._id("cancel") in ctx.triggered_prop_ids.values():
+                    jobs().cancel(job_id)
                 is_new = not shown or shown["job"] != job_id
                 status = jobs().wait(job_id, _FIRST_WAIT_S if is_new else 0)
             except InputError as error:
                 return no_update, True, "failed", "Not found", 0, error_alert(error)
-            revision = {"job": job_id, "revision": status.revision, "live": status.live}
-            return (
-                no_update if revision == shown else revision,
-                not status.live,
-                "live" if status.live else status.state,
-                f"{state_in_words(status)} · {status.title}",
-                100 * status.progress,
-                _trouble(status),
-            )
+            revision = _revision(status)
+            return no_update if revision == shown else revision, not status.live, *_describe(status)
+
+
+def _revision(status: JobStatus) -> dict[str, Any]:
+    return {"job": status.id, "revision": status.revision, "live": status.live}
+
+
+def _describe(status: JobStatus | None) -> tuple[str | None, str, float, html.Div | None]:
+    """The bar's state, its words, the percentage done, and any trouble."""
+    if status is None:
+        return None, "No run yet", 0, None
+    words = f"{state_in_words(status)} · {status.title}"
+    return "live" if status.live else status.state, words, 100 * status.progress, _trouble(status)
 
 
 def state_in_words(status: JobStatus) -> str:
