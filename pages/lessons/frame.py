@@ -15,7 +15,6 @@ from dash import (
     dcc,
     html,
     no_update,
-    set_props,
 )
 from dash.exceptions import PreventUpdate
 
@@ -65,6 +64,10 @@ _PROJECT = """(isOn, id) => {
         }).observe(document.querySelector("main"), { childList: true, subtree: true });
     }
     return isOn;
+}"""
+# Not from the server, where even a superseded call's set_props would count and name an old job.
+_FOLLOW_JOB = """({ awaited }, store) => {
+    if (awaited) dash_clientside.set_props(store, { data: awaited });
 }"""
 
 
@@ -196,6 +199,9 @@ clientside_callback(
     "() => { scrollTo(0, 0); }", Input(_OPEN, "n_clicks"), prevent_initial_call=True
 )
 clientside_callback(
+    _FOLLOW_JOB, Input(_SHOWN, "data"), State(_JOB.job, "id"), prevent_initial_call=True
+)
+clientside_callback(
     _SHOW_IN_ADDRESS,
     Output(_ADDRESS, "data"),
     Input(_id("control"), "value"),
@@ -229,8 +235,6 @@ def _draw(
         finding: Any = _paragraph(view.finding or _WAITING)
     except InputError as error:
         view, finding = View(), error_alert(error)
-    if view.is_waiting:
-        set_props(_JOB.job, {"data": view.job})
 
     plots, tables = (
         [lesson.cards[output["id"]["key"]] for output in ctx.outputs_list[at]] for at in (0, 2)
