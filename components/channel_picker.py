@@ -16,6 +16,7 @@ from components import mantine
 from components.alerts import error_alert, notices, warning
 from components.frame import control_group
 from components.prior_editor import PriorEditor
+from components.tables import format_unit
 from components.uploads import FileUpload
 
 _UPLOADED = "uploaded"
@@ -139,7 +140,7 @@ def _describe(choice: ChannelChoice, upload: ModelSource | None) -> tuple[Any, .
 
 
 def _summary(channel: Channel, choice: ChannelChoice) -> str:
-    unit = f" in {channel.current_unit}" if channel.current_unit else ""
+    unit = f" in {format_unit(channel.current_unit)}" if channel.current_unit else ""
     changes = [
         f" Your own {what} for {', '.join(names)}."
         for what, names in (("value", choice.values), ("prior", choice.prior))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from backend.information.scores import Score, ScoredProtocol, Traces
+from backend.information.scores import Score, ScoredProtocol, TimeCourse, Traces
 from components import theme
 from components.figures import (
     Figure,
@@ -23,7 +23,7 @@ from components.figures import (
     short_label,
 )
 from components.information import NO_INFORMATION, relative_error
-from components.tables import format_error, format_number, format_percent
+from components.tables import format_error, format_number, format_percent, format_unit
 
 _SKETCH_COLUMNS = 160
 _TRACES_IN_A_ROW = 4
@@ -126,14 +126,7 @@ def ranking_figure(protocols: Sequence[ScoredProtocol], root: bool) -> Figure:
 def time_course_figure(scores: Sequence[Score], root: bool) -> Figure:
     """The weakest parameter's EEV had each protocol stopped early. Scores need a time course."""
     traces = [
-        line(
-            [time_ms / _MS_PER_S for time_ms in score.time_course.times_ms],
-            [_shown(_largest(eevs), root) for eevs in score.time_course.eev],
-            score.name,
-            theme.series_colour(index),
-            mode="lines+markers",
-            marker={"size": 5, "symbol": index},
-        )
+        _course_line(score.time_course, None, score.name, index, root)
         for index, score in enumerate(scores)
         if score.time_course
     ]
@@ -220,15 +213,7 @@ def protocol_figure(protocol: ScoredProtocol, root: bool) -> Figure:
     }
     if course:
         courses = [
-            line(
-                [time_ms / _MS_PER_S for time_ms in course.times_ms],
-                [_shown(eevs[index], root) for eevs in course.eev],
-                parameter,
-                theme.series_colour(index),
-                yaxis="y3",
-                mode="lines+markers",
-                marker={"size": 5, "symbol": index},
-            )
+            _course_line(course, index, parameter, index, root) | {"yaxis": "y3"}
             for index, parameter in enumerate(protocol.score.parameters)
         ]
         axes["yaxis3"] = _eev_y_axis(_eev_title(root), courses) | {"domain": domains[-1]}
@@ -236,6 +221,27 @@ def protocol_figure(protocol: ScoredProtocol, root: bool) -> Figure:
     # The zoom is kept while other protocols arrive, but not for another protocol or scale.
     subject = plain(f"{protocol.score.name} {protocol.score.model} {root}")
     return figure(traces, legend=_SIDE_LEGEND, uirevision=subject, **axes)
+
+
+def _course_line(
+    course: TimeCourse, parameter: int | None, name: str, series: int, root: bool
+) -> Trace:
+    """One parameter's EEV or, with None, that of whichever is the weakest at each time."""
+    columns = [_weakest(row) if parameter is None else parameter for row in course.eev]
+    eevs = [row[column] for row, column in zip(course.eev, columns, strict=True)]
+    trace = line(
+        [time_ms / _MS_PER_S for time_ms in course.times_ms],
+        [_shown(eev, root) for eev in eevs],
+        name,
+        theme.series_colour(series),
+        mode="lines+markers",
+        marker={"size": 5, "symbol": series},
+    )
+    if course.eev_error:
+        points = zip(eevs, course.eev_error, columns, strict=True)
+        errors = [_shown_error(eev, row[column], root) for eev, row, column in points]
+        trace["error_y"] = {"array": errors, "thickness": 1, "width": 0}
+    return trace
 
 
 def _is_tied(best: Score, other: Score) -> bool:
@@ -271,7 +277,9 @@ def _suffix(index: int) -> str:
 
 
 def _current_title(traces: Traces) -> str:
-    return f"Current ({plain(traces.current_unit)})" if traces.current_unit else "Current"
+    return (
+        f"Current ({plain(format_unit(traces.current_unit))})" if traces.current_unit else "Current"
+    )
 
 
 def _eev_title(root: bool) -> str:
@@ -282,8 +290,8 @@ def _eev_y_axis(title: str, traces: Sequence[Trace]) -> dict[str, Any]:
     return log_axis(title, (value for trace in traces for value in trace["y"]))
 
 
-def _largest(eevs: Sequence[float | None]) -> float | None:
-    return None if None in eevs else max(eev for eev in eevs if eev is not None)
+def _weakest(eevs: Sequence[float | None]) -> int:
+    return int(np.argmax([math.inf if eev is None else eev for eev in eevs]))
 
 
 def _shown(eev: float | None, root: bool) -> float | None:

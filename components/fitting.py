@@ -13,7 +13,7 @@ from backend.records import Array
 from components.figures import Figure, figure, line, log_axis, packed, plain
 from components.frame import stat
 from components.help import explain_constant
-from components.tables import Cell, Column, data_table, format_number, format_percent
+from components.tables import Cell, Column, data_table, format_number, format_percent, format_unit
 from components.theme import ACCENT, CONTRAST, INK, NEUTRAL, series_colour
 
 _BUCKETS = 1500  # about the pixels of a wide figure
@@ -46,7 +46,7 @@ def trace_figure(
         lane(residual, "Residual", CONTRAST, "y", **thin),
     ]
 
-    unit = plain(unit)
+    unit = plain(format_unit(unit))
 
     def axis(title: str, domain: list[float]) -> dict[str, Any]:
         return {"title": {"text": title}, "domain": domain, "fixedrange": True}
@@ -100,7 +100,7 @@ def _lines(voltages_mV: Array, series: dict[str, Array]) -> list[dict[str, Any]]
 
 
 def headlines(fit: Fit) -> list[html.Div]:
-    outcome, estimate, unit = fit.outcome, fit.outcome.estimate, fit.unit
+    outcome, estimate, unit = fit.outcome, fit.outcome.estimate, format_unit(fit.unit)
     count, leak = len(estimate.names), outcome.fitted.leak
     stats = [
         stat(label, f"{format_number(found.rmse)} {unit}", _explained(found.explained))
@@ -142,7 +142,9 @@ def parameter_table(fit: Fit) -> html.Div:
         )
         widened = Cell(inflation, f"{inflation:.1f}×") if interval else None
         heading = Cell(name, name, help=explain_constant(fit.channel, name))
-        rows.append([heading, _number(value), unit.text if unit else "", *ends, widened])
+        rows.append(
+            [heading, _number(value), format_unit(unit.text) if unit else "", *ends, widened]
+        )
     widening = "How much wider the interval is than independent residuals would make it."
     columns: list[Any] = ["Parameter", "Value", "Unit", "95% from", "95% to"]
     return data_table([*columns, Column("Widened", widening)], rows, label="Fitted parameters")
@@ -157,7 +159,9 @@ def cells_table(cells: Sequence[Fit | Failure]) -> html.Div | None:
     first = next((cell for cell in cells if isinstance(cell, Fit)), None)
     if first is None:
         return None
-    errors = [f"RMSE ({first.unit})"] + ["Prediction's RMSE"] * (first.predicted_rmse is not None)
+    errors = [f"RMSE ({format_unit(first.unit)})"] + ["Prediction's RMSE"] * (
+        first.predicted_rmse is not None
+    )
     columns = ["Cell", *errors, *first.parameters]
 
     def row(cell: Fit | Failure) -> list[Any]:

@@ -16,6 +16,7 @@ from components import mantine
 from components.alerts import error_alert
 from components.help import explain_constant, help_tip, with_help
 from components.inputs import dialog
+from components.tables import format_unit
 
 _SHAPES: dict[str, Any] = {"Log-normal": LogNormal, "Uniform": Uniform}
 _CAPTIONS = {"Log-normal": ("median", "SD of ln"), "Uniform": ("from", "to")}
@@ -182,7 +183,8 @@ class PriorEditor:
 def _constant_label(channel: Channel, constant: str) -> html.Strong:
     """Its name and unit, with a tip that says where the model uses it."""
     variable = channel.structure.model.variables[channel.structure.full_names[constant]]
-    unit = variable.unit.text if variable.unit and not variable.unit.is_dimensionless else None
+    given = variable.unit
+    unit = format_unit(given.text) if given and not given.is_dimensionless else None
     return html.Strong([constant, help_tip(explain_constant(channel, constant)), html.Small(unit)])
 
 

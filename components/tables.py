@@ -4,6 +4,7 @@ A Dash component for each cell would take the browser far longer.
 """
 
 import math
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Integral
@@ -84,6 +85,11 @@ def format_number(value: float | None, digits: int = 3) -> str:
 
 def format_percent(fraction: float | None, digits: int = 2) -> str:
     return "–" if fraction is None else f"{format_number(100.0 * fraction, digits)}%"
+
+
+def format_unit(unit: str) -> str:
+    """Model files write the prefix micro as u."""
+    return re.sub(r"\bu(?=(?:[AFLMSVms]|mol)\b)", "µ", unit)
 
 
 def format_error(error: float, beside: str) -> str:

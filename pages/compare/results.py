@@ -74,8 +74,8 @@ def layout(request: ScoreRequest, is_coming: bool) -> list[Any]:
         figure(
             COURSE,
             "EEV against time",
-            "The weakest parameter, had the recording stopped early. A line starts once every "
-            "parameter has some information.",
+            "The weakest parameter ± its sampling error, had the recording stopped early. A line "
+            "starts once every parameter has some information.",
             height=300,
             tools=timed,
             span=6,

@@ -6,10 +6,12 @@ import plotly.graph_objects as go
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
+from backend.information.scores import TimeCourse
 from backend.records import to_json
 from components import comparison, information
-from components.tables import format_error, format_number
+from components.tables import format_error, format_number, format_unit
 from tests.components.results import scored
 
 GOOD = scored("good", (1e-4, 4e-4, 1e-6), mi=(4.0, 3.0, 6.0), cmi=0.2, error=4e-5)
@@ -132,6 +134,21 @@ def test_the_worst_eev_is_unknown_while_any_parameter_has_no_information():
     late = scored("late", (0.01, 0.04), time_course=((0.25, None), (0.01, 0.04)))
     (trace,) = comparison.time_course_figure([late.score], root=True)["data"]
     assert (trace["x"], trace["y"]) == ([0.5, 1.0], [None, 20.0])
+
+
+def test_the_error_against_time_is_that_of_the_weakest_parameter():
+    eevs, errors = ((0.04, 0.01), (0.0004, 0.01)), ((0.004, 0.1), (0.1, 0.001))
+    timed = replace(GOOD.score, time_course=TimeCourse((500.0, 1000.0), (), eevs, (), errors))
+    (trace,) = comparison.time_course_figure([timed], root=True)["data"]
+    assert trace["y"] == pytest.approx([20, 10])
+    assert trace["error_y"]["array"] == pytest.approx([1, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("unit", "text"), [("uS", "µS"), ("uA/uF", "µA/µF"), ("1/mV", "1/mV"), ("unitless", "unitless")]
+)
+def test_micro_is_shown_as_its_letter(unit, text):
+    assert format_unit(unit) == text
 
 
 def test_a_name_with_markup_stays_text_in_every_figure():

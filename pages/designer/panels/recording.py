@@ -17,6 +17,7 @@ from components.cards import card
 from components.channel_picker import ChannelPicker
 from components.frame import card_grid, control_row
 from components.inputs import LEAK_LABEL, NOISE
+from components.tables import format_unit
 from pages.designer.panels import Panel
 from pages.designer.state import SETTINGS, Visit
 from tasks.saved import save_settings
@@ -36,7 +37,10 @@ def _defaults(choice: ChannelChoice) -> list[str]:
     """What each empty box stands for."""
     try:
         channel = load_channel(choice)
-        own = [f"{channel.noise_sd:.3g} {channel.current_unit}", f"{channel.blank_ms:g}"]
+        own = [
+            f"{channel.noise_sd:.3g} {format_unit(channel.current_unit)}",
+            f"{channel.blank_ms:g}",
+        ]
     except InputError:  # the picker says why
         own = ["", ""]
     return [own[0], f"{Noise().rate_kHz:g}", own[1], f"{Noise().correlation_ms:g}"]
