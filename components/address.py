@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from dash import Input, Output, clientside_callback
+from dash import Input, Output, State, clientside_callback
 
 from backend.errors import InputError
 from backend.records import from_json
@@ -27,13 +27,14 @@ _MIRROR = """(...values) => {
         history.replaceState(history.state, "", `${path}?${query}`);
     }, 150);
 }"""
-_PUT = """(value) => {
-    if (!value) return null;
+_PUT = """(value, before) => {
     const address = new URL(location);
-    REPLACES.forEach((name) => address.searchParams.delete(name));
-    address.searchParams.set(NAME, value);
-    history.replaceState(history.state, "", address);
-    return address.href;
+    if (value) {
+        REPLACES.forEach((name) => address.searchParams.delete(name));
+        address.searchParams.set(NAME, value);
+    } else if (before) address.searchParams.delete(NAME, before);
+    if (address.href !== location.href) history.replaceState(history.state, "", address);
+    return value;
 }"""
 _REOPEN = """(query) => {
     window.leavingPage = true;
@@ -51,10 +52,10 @@ def put_in_address(name: str, value: Input, store: str, replaces: Sequence[str] 
     """Keep one key of the query current, and leave the others.
 
     Args:
-        store: Receives the address. Without an Output, Dash would not run this as a page opens.
+        store: Remembers the value, to take it out again when there is none.
     """
     script = _PUT.replace("REPLACES", json.dumps(replaces)).replace("NAME", json.dumps(name))
-    clientside_callback(script, Output(store, "data"), value)
+    clientside_callback(script, Output(store, "data"), value, State(store, "data"))
 
 
 def mirror_in_address(**settings: Input) -> None:

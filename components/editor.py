@@ -78,7 +78,12 @@ class ProtocolEditor:
             )
 
     def layout(
-        self, protocol: Protocol, *, keeps_drafts: bool = False, is_linked: bool = False
+        self,
+        protocol: Protocol,
+        *,
+        pinned: Protocol | None = None,
+        keeps_drafts: bool = False,
+        is_linked: bool = False,
     ) -> html.Div:
         """With `keeps_drafts`, the browser resumes the tab's own edits; if there are none and
         `protocol` was not asked for by a link, it resumes its latest drawing."""
@@ -86,6 +91,7 @@ class ProtocolEditor:
             "ids": self._ids,
             "visit": secrets.token_hex(8),
             "start": _for_browser(protocol),
+            "pinned": pinned and _for_browser(pinned)["protocol"],
             "keeps_drafts": keeps_drafts,
             "is_linked": is_linked,
             "limits": _LIMITS,

@@ -74,7 +74,8 @@ class Editor {
     workspace.past = draft?.past ?? [];
     workspace.emit("edit");
     this.#publish();
-    if (draft?.pinned) this.#send("pinned", draft.pinned);
+    const pinned = draft ? draft.pinned : setup.pinned;
+    if (pinned) this.#send("pinned", pinned);
     workspace.on("edit", () => this.#edited());
   }
 
@@ -97,6 +98,12 @@ class Editor {
     this.workspace.emit("response");
   }
 
+  /** Carry on with another editor's drawing, and pin the present one behind it. */
+  takeOver(other) {
+    this.#send("pinned", this.workspace.committed);
+    this.workspace.open(other.workspace.committed);
+  }
+
   pin(protocol) {
     this.pinned = protocol;
     this.workspace.pinned = protocol && play(protocol);
@@ -108,8 +115,8 @@ class Editor {
     const { root, workspace, lanes } = this;
     lanes.forEach((lane, index) => {
       listen(lane, index === 0);
-      new ResizeObserver(() => {
-        const { width, height } = lane.element.getBoundingClientRect();
+      new ResizeObserver(([{ contentRect }]) => {
+        const { width, height } = contentRect;
         if (width > 100) lane.resize(width, height);
       }).observe(lane.element);
     });
@@ -144,7 +151,7 @@ class Editor {
   #nameInAddress(name) {
     if (!this.drafts) return;
     const address = new URL(location);
-    for (const key of ["protocol", "saved"]) address.searchParams.delete(key);
+    for (const key of ["protocol", "saved", "rival"]) address.searchParams.delete(key);
     if (name) address.searchParams.set("protocol", name);
     if (address.href !== location.href) history.replaceState(history.state, "", address);
   }
@@ -166,6 +173,8 @@ class Editor {
   }
 }
 
+let latest = null; // the editor of the page that the user has come from
+
 async function build(root, setup) {
   let drafts, draft, failure;
   try {
@@ -175,9 +184,10 @@ async function build(root, setup) {
   } catch (error) {
     failure = error;
   }
-  root.editor = new Editor(root, setup, drafts, draft);
-  if (failure) root.editor.warnUnkept(failure);
-  return root.editor;
+  const editor = new Editor(root, setup, drafts, draft);
+  if (latest && !draft && new URLSearchParams(location.search).has("rival")) editor.takeOver(latest);
+  if (failure) editor.warnUnkept(failure);
+  return (root.editor = latest = editor);
 }
 
 const editors = new WeakMap();

@@ -163,8 +163,9 @@ export function listen(lane, isDrawing) {
   const pointers = new Map();
   let drag = null;
   const position = (event) => {
-    const { left, top } = element.getBoundingClientRect();
-    return [event.clientX - left, event.clientY - top];
+    const { left, top, width } = element.getBoundingClientRect();
+    const zoom = width / lane.width; // of a projector
+    return [(event.clientX - left) / zoom, (event.clientY - top) / zoom];
   };
   const aim = (event) =>
     isDrawing ? target(lane, position(event), reachOf(event)) : { kind: "pan" };

@@ -28,12 +28,11 @@ def layout(**query: Any) -> html.Div:
     visit, shown, refusal = Visit(library_protocol(_FIRST_PROTOCOL), ScoreSettings()), None, None
     is_linked = False
     try:
+        if name := query.get("protocol") or query.get("saved") or query.get("rival"):
+            visit, is_linked = Visit(named_protocol(name), visit.settings), True
         if "job" in query:
-            visit, shown = _visit_to_job(query["job"], visit)
-        if name := query.get("protocol") or query.get("saved"):
-            visit = Visit(named_protocol(name), visit.settings, visit.job)
-        is_linked = bool(name or shown)
-        visit = Visit(visit.protocol, _linked_settings(query, visit.settings), visit.job)
+            (visit, shown), is_linked = _visit_to_job(query["job"], visit, is_linked), True
+        visit = replace(visit, settings=_linked_settings(query, visit.settings))
     except InputError as error:
         refusal = error_alert(error)
 
@@ -43,26 +42,32 @@ def layout(**query: Any) -> html.Div:
         html.P("Draw a voltage protocol, and see what it will reveal."),
         html.Div(actions, className="designer-actions"),
     ]
-    editor = EDITOR.layout(visit.protocol, keeps_drafts=True, is_linked=is_linked)
+    editor = EDITOR.layout(
+        visit.protocol, pinned=visit.pinned, keeps_drafts=True, is_linked=is_linked
+    )
     drawing = html.Section([editor, rig.layout()], className="card designer-drawing")
     main = html.Div(card_grid([drawing, _tabs(visit, shown)]), className="results")
     return html.Div(
         [
             html.Div(heading, className="page-heading"),
             html.Div(refusal, id=NEWS, className="designer-news"),
-            html.Div([main, score.layout()], className="page-body"),
+            html.Div([main, score.layout(None if shown else visit.job)], className="page-body"),
             dcc.Store(SETTINGS, data=to_plain(visit.settings)),
         ],
         className="page designer",
     )
 
 
-def _visit_to_job(job: str, fallback: Visit) -> tuple[Visit, Panel]:
-    kind = jobs().status(job).kind
+def _visit_to_job(job: str, given: Visit, keeps_protocol: bool) -> tuple[Visit, Panel | None]:
+    """With the tab that shows the job; None for a paper score, which is beside the drawing."""
+    kind, request = jobs().status(job).kind, jobs().request(job)
+    if scored := score.reopened(job, request):
+        return scored, None
     for panel in _PANELS:
         if panel.job_kind == kind and panel.reopens:
-            protocol, settings = panel.reopens(jobs().request(job))
-            return Visit(protocol or fallback.protocol, settings, job), panel
+            protocol, settings = panel.reopens(request)
+            drawn = given.protocol if keeps_protocol or protocol is None else protocol
+            return Visit(drawn, settings, job), panel
     raise InputError("That run belongs to another page. Open it from Runs.")
 
 

@@ -16,6 +16,7 @@ from backend.models.channels import load_channel
 from backend.protocols.protocol import Protocol
 from backend.records import from_json, from_plain, to_json
 from components import mantine
+from components.address import put_in_address
 from components.alerts import error_alert, warning
 from components.cards import card
 from components.help import with_help
@@ -24,7 +25,7 @@ from components.jobs import JobWatcher
 from components.turns import Turns
 from pages.designer import rig
 from pages.designer.scorecard import Scorecard
-from pages.designer.state import EDITOR, RIG, SETTINGS, announce, read_settings
+from pages.designer.state import EDITOR, RIG, SETTINGS, Visit, announce, read_settings
 from tasks.kinds.score import KIND
 from tasks.service import jobs
 
@@ -35,6 +36,8 @@ _REDIRECT = "designer-redirect"
 _LIVE_PANE = "designer-live"
 _PAPER_PANE = "designer-paper"
 _RESCORE = "designer-paper-again"
+_ASKED, _LINKED, _ADDRESS = (f"{_PAPER_PANE}-{part}" for part in ("asked", "linked", "address"))
+_PINNED_MARK = " (pinned)"
 _LIVE = Scorecard(_LIVE_PANE)
 _PAPER = Scorecard(_PAPER_PANE)
 _PAPER_JOB = JobWatcher(_PAPER_PANE, KIND, in_address=False)
@@ -44,6 +47,15 @@ _METHODS_HELP = (
     "that the model is right, so real errors are larger: use it to rank. Paper: how much do the "
     "current's three main shapes reveal, over a very wide prior (Jennings et al. 2024)?"
 )
+# A paper score is of the drawing as it was when asked for, and has an address while that holds.
+_FOLLOW_PAPER = """(method, _clicks, job, drawing, pinned, settings, asked) => {
+    if (!drawing) throw dash_clientside.PreventUpdate;
+    const { triggered } = dash_clientside.callback_context;
+    const now = JSON.stringify([drawing.protocol, pinned, settings]);
+    const isAsked = !asked || triggered.some(({ prop_id: id }) => !id.endsWith(".data"));
+    if (!isAsked && asked !== now) return ["outdated", asked, null];
+    return ["current", now, method === "paper" ? job : null];
+}"""
 _SCORED = (
     State(EDITOR.drawing, "data"),
     State(EDITOR.pinned, "data"),
@@ -51,21 +63,27 @@ _SCORED = (
 )
 
 
-def layout() -> html.Aside:
+def layout(paper_job: str | None) -> html.Aside:
+    is_paper = paper_job is not None
     tools = [
-        mantine.SegmentedControl(id=_METHOD, data=options(METHODS), value="precision"),
+        mantine.SegmentedControl(
+            id=_METHOD, data=options(METHODS), value="paper" if is_paper else "precision"
+        ),
         mantine.Button("Pin", id=_PIN, variant="default", px=10),
         mantine.Button("Compare", id=_COMPARE, variant="default", px=10),
     ]
     again = mantine.Button("Score it again", id=_RESCORE, size="compact-xs", ml=6)
     outdated = html.Div(warning(["The drawing has changed.", again]), className="designer-outdated")
-    progress = html.Div([_PAPER_JOB.layout(), outdated], className="designer-summary")
+    progress = html.Div(
+        [_PAPER_JOB.layout(_PAPER_JOB.open(paper_job)), outdated], className="designer-summary"
+    )
     label: dict[str, Any] = {"aria-label": "Score"}
     return html.Aside(
         [
             card(with_help("Score", _METHODS_HELP), None, tools=tools),
-            html.Div(_LIVE.layout(), id=_LIVE_PANE, className="live"),
-            html.Div([progress, *_PAPER.layout()], id=_PAPER_PANE, hidden=True),
+            html.Div(_LIVE.layout(), id=_LIVE_PANE, className="live", hidden=is_paper),
+            html.Div([progress, *_PAPER.layout()], id=_PAPER_PANE, hidden=not is_paper),
+            *(dcc.Store(store) for store in (_ASKED, _LINKED, _ADDRESS)),
             dcc.Location(_REDIRECT, refresh="callback-nav"),
         ],
         className="designer-score",
@@ -125,25 +143,34 @@ clientside_callback(
     Input(_METHOD, "value"),
     prevent_initial_call=True,
 )
-# A paper score is of the drawing as it was when it was asked for.
-for _state, _changes in (
-    ("current", [Input(_METHOD, "value"), Input(_RESCORE, "n_clicks")]),
-    ("outdated", [Input(store.component_id, "data") for store in _SCORED]),
-):
-    clientside_callback(
-        f"(...values) => (values.at(-1) === '{_state}' ? dash_clientside.no_update : '{_state}')",
-        Output(_PAPER_PANE, "className", allow_duplicate=True),
-        *_changes,
-        State(_PAPER_PANE, "className"),
-        prevent_initial_call=True,
-    )
+clientside_callback(
+    _FOLLOW_PAPER,
+    Output(_PAPER_PANE, "className"),
+    Output(_ASKED, "data"),
+    Output(_LINKED, "data"),
+    Input(_METHOD, "value"),
+    Input(_RESCORE, "n_clicks"),
+    Input(_PAPER_JOB.job, "data"),
+    *(Input(store.component_id, "data") for store in _SCORED),
+    State(_ASKED, "data"),
+)
+put_in_address("job", Input(_LINKED, "data"), _ADDRESS)
+
+
+def reopened(job: str, request: Any) -> Visit | None:
+    """What was drawn and pinned, if the request could be one of this page's paper scores."""
+    if not isinstance(request, ScoreRequest) or request.settings.method != "paper":
+        return None
+    drawn, *rivals = request.protocols
+    pinned = [replace(rival, name=rival.name.removesuffix(_PINNED_MARK)) for rival in rivals]
+    return Visit(drawn, request.settings, job, *pinned) if len(pinned) <= 1 else None
 
 
 def _request(method: Method, drawing: Any, pinned: Any, settings: Any) -> ScoreRequest:
     protocols = [EDITOR.read(drawing).protocol]
     if pinned:
         rival = from_plain(pinned, Protocol)
-        protocols.append(replace(rival, name=f"{rival.name} (pinned)"))
+        protocols.append(replace(rival, name=rival.name + _PINNED_MARK))
     return ScoreRequest(tuple(protocols), replace(read_settings(settings), method=method))
 
 

@@ -24,6 +24,7 @@ class Visit(Struct, frozen=True):
     protocol: Protocol
     settings: ScoreSettings
     job: str | None = None
+    pinned: Protocol | None = None
 
 
 def read_settings(data: Any) -> ScoreSettings:

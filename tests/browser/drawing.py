@@ -53,11 +53,13 @@ class Drawing:
     def pixel(self, time_ms, voltage_mV=None):
         """A point of the page. With no voltage, it is on the strip of numbered tabs."""
         box = self.lane.bounding_box()
-        x, y = self.evaluate(
-            "[editor.lanes[0].x.pixel(value[0]), editor.lanes[0].y.pixel(value[1])]",
+        x, y, width = self.evaluate(
+            "((lane) => [lane.x.pixel(value[0]), lane.y.pixel(value[1]), lane.width])"
+            "(editor.lanes[0])",
             [time_ms, voltage_mV or 0],
         )
-        return box["x"] + x, box["y"] + (9 if voltage_mV is None else y)
+        zoom = box["width"] / width
+        return box["x"] + zoom * x, box["y"] + zoom * (9 if voltage_mV is None else y)
 
     def drag(self, *points, release=True):
         """Drag through (time, voltage) points."""

@@ -85,8 +85,17 @@ def test_the_score_and_current_follow_an_edit(drawing, page, accessibility_fault
     page.locator("#designer-method").get_by_text("Paper").click()
     expect(page.locator("#designer-paper-summary")).to_contain_text("Against staircase")
     expect(page.get_by_text("The drawing has changed")).to_be_hidden()
+    page.wait_for_url(re.compile("job="))
+    with page.context.browser.new_context() as colleague:
+        theirs = Drawing(colleague.new_page()).open(page.url)
+        summary = page.locator("#designer-paper-summary").text_content()
+        expect(theirs.page.locator("#designer-paper-summary")).to_have_text(summary)
+        expect(theirs.page.get_by_role("button", name="Unpin")).to_be_visible()
+        expect(theirs.page.locator("#designer-paper")).to_have_class("current")
+        assert theirs.protocol == drawing.protocol
     drawing.press("ArrowUp")
     expect(page.get_by_text("The drawing has changed")).to_be_visible()
+    expect(page).not_to_have_url(re.compile("job="))
     page.reload()
     expect(page.get_by_role("button", name="Unpin")).to_be_visible()
     drawing.click("Compare")

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from ionsight.server.factory import create_app
 from tests.browser.drawing import Drawing
 from tests.browser.lesson_page import LessonPage
+from tests.processes import wait_until
 
 create_app()  # pages can be imported only once there is an app
 from pages.lessons.catalogue import COURSES, LESSONS  # noqa: E402
@@ -82,10 +83,21 @@ def test_lessons_fit_a_phone(page, accessibility_faults):
         assert not accessibility_faults(), slug
 
 
-def test_a_drag_changes_the_standing_against_pr7(page):
+def test_a_drag_changes_the_standing_against_pr7_and_goes_on_to_the_designer(page):
     drawing = Drawing(page).open("/lessons/beat-pr7")
     standing = page.locator("#lesson-standing")
     expect(standing).to_contain_text("worse than Pr7")
-    first = standing.inner_text()
+    first, label = standing.inner_text(), drawing.lane.get_by_text("Voltage (mV)")
+    usual = label.bounding_box()["height"]
+    page.get_by_role("switch", name="Projector").click()
+    wait_until(lambda: (label.bounding_box() or {}).get("height", 0) > 1.3 * usual)
     drawing.drag((1200, 0), (1200, 50))
     expect(standing).not_to_have_text(first)
+    drawn = drawing.protocol
+    assert drawing.segments[1].level_mV == 50
+
+    page.get_by_role("button", name="Open in").click()
+    for _ in range(2):
+        expect(page.locator("#designer-live-summary")).to_contain_text("Against pr7")
+        assert drawing.protocol == drawn
+        page.reload()

@@ -24,7 +24,7 @@ from components.turns import Turns
 from pages.lessons.lesson import Card, Lesson, choice
 from pages.lessons.view import View, job_link
 from tasks.kinds import search
-from tasks.saved import designer_link
+from tasks.saved import DESIGNER_ROUTE
 
 LENGTH_MS = 8000.0
 _LEVELS_MV = (-80, 0, -80, 0, -60, 0, -80, 0, -60, -80)
@@ -86,6 +86,13 @@ def _request(restarts: int) -> SearchRequest:
     return SearchRequest(Constraints(LENGTH_MS), settings=_SETTINGS, restarts=restarts)
 
 
+def _link(restarts: int) -> str:
+    """The Designer takes over the drawing, and pins its rival."""
+    if restarts:
+        return f"{job_link(search.KIND, _request(restarts))}&rival=pr7"
+    return f"{DESIGNER_ROUTE}?rival=pr7"
+
+
 def draw(view: View, restarts: int) -> None:
     rivals = [_pr7(), view.computed(_scored, START)]
     view.show(RANKING, ranking_figure(rivals, root=True))
@@ -125,11 +132,7 @@ LESSON = Lesson(
     cards=(LEADER, RANKING),
     draw=draw,
     page="Designer",
-    link=lambda restarts: (
-        f"{job_link(search.KIND, _request(restarts))}&protocol=pr7"
-        if restarts
-        else designer_link("pr7")
-    ),
+    link=_link,
     exercise=exercise,
     draws_progress=True,
 )
