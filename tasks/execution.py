@@ -36,10 +36,11 @@ def execute(kind_name: str, batch: bytes | str) -> Outcome:
         return Outcome("crashed", reason=f"{type(error).__name__}: {error}")
 
 
-def warm_up(kind_name: str) -> None:
+def warm_up(kind_name: str, compiles: bool = True) -> None:
+    """Import a kind, and compile the kernels that its usual jobs need."""
     try:
         kind = kind_named(kind_name)
-        if kind.warm_up:
+        if compiles and kind.warm_up:
             kind.warm_up()
     except Exception:
         log.exception("Jobs of kind %s could not be prepared", kind_name)

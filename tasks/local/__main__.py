@@ -28,10 +28,12 @@ def main() -> None:
     from tasks.execution import execute, warm_up
     from tasks.kinds import kind_names
 
+    # One worker compiles the kernels, and the others find them on disk.
+    compiles = "--compile" in sys.argv
     cold = kind_names()
     while True:
         if cold and inbox.empty():
-            warm_up(cold.pop())
+            warm_up(cold.pop(), compiles)
         else:
             send(outcomes, execute(*inbox.get()))
 

@@ -42,7 +42,7 @@ class _Worker:
     def __init__(self, dispatcher: Dispatcher, spare: bool) -> None:
         self.busy = False
         self._closed = False
-        self._process = _spawn()
+        self._process = _spawn(compiles=spare)
         self._thread = threading.Thread(target=self._work, args=[dispatcher, spare], daemon=True)
         self._thread.start()
 
@@ -89,11 +89,11 @@ class _Worker:
         return code
 
 
-def _spawn() -> subprocess.Popen[bytes]:
+def _spawn(compiles: bool = False) -> subprocess.Popen[bytes]:
     """A fresh interpreter: a fork can deadlock, and multiprocessing reruns the caller's script."""
     path = os.pathsep.join(filter(None, [str(APP_ROOT), os.environ.get("PYTHONPATH")]))
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", __package__],
+        [sys.executable, "-P", "-m", __package__, *["--compile"] * compiles],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=os.environ | ONE_THREAD | {"PYTHONPATH": path},
