@@ -12,14 +12,14 @@
   const { createElement, useEffect, useRef } = React;
 
   const waiting = new Map(); // the figure that each plot has yet to show, or null for a new size
-  let plotly, timer;
+  let timer;
   let quietFrom = 0;
 
+  const plotly = document.getElementById("plotly");
+  plotly.addEventListener("load", soon);
+
   function loadPlotly() {
-    plotly ??= new Promise((onload, onerror) => {
-      const src = window._dashPlotlyJSURL;
-      document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
-    }).then(soon, () => (plotly = null)); // the next figure tries again
+    plotly.src ||= plotly.dataset.src;
   }
 
   function draw(plot) {
@@ -98,7 +98,7 @@
   }
 
   function Graph({ id, style, figure, setProps }) {
-    useEffect(loadPlotly);
+    useEffect(loadPlotly, []);
     const note = figure.layout.meta?.note;
     const content =
       note === undefined

@@ -138,6 +138,7 @@ MANTINE_THEME: dict[str, Any] = {
     "components": {name: {"defaultProps": {"size": "xs"}} for name in _CONTROLS}
     | {
         "Checkbox": {"defaultProps": {"size": "xs", "radius": 3}},  # rounder looks like a radio
+        "Combobox": {"defaultProps": {"keepMounted": False}},  # a closed menu need not be built
         "Select": {"defaultProps": {"size": "xs", "allowDeselect": False}},
     },
 }

@@ -64,10 +64,13 @@ _SIZES = {
     "large": {"sweeps": 10, "restarts": 20, "beats": 300, "cells": 2000},
 }
 _SHOWS_A_PAGE = "document.querySelector('h1') && performance.now()"
-_SHOWS_ITS_RESULT = """
-    !document.querySelector('.job-bar[data-state=queued], .job-bar[data-state=running]')
-    && document.querySelector('.js-plotly-plot .trace, .js-plotly-plot .hm') && performance.now()
-"""
+# No job is live, and every figure on the first screen is drawn.
+_SHOWS_ITS_RESULT = """() => {
+    const graphs = [...document.querySelectorAll(".graph")].filter(
+        (graph) => graph.clientWidth && graph.getBoundingClientRect().top < innerHeight);
+    return !document.querySelector(".job-bar[data-state=live]") && graphs.length
+        && graphs.every((graph) => graph.querySelector(".trace, .hm")) && performance.now();
+}"""
 
 
 def measure() -> Iterator[Measurement]:

@@ -1,28 +1,41 @@
-"""Begin a lesson's work when its address is asked for, while the browser is still loading."""
+"""Begin a page's work when its address is first asked for, while the browser is still loading.
+
+That work is the page's `head_start` in Dash's registry, or else its layout, which starts its job.
+"""
 
 from contextlib import suppress
 from contextvars import copy_context
 from typing import Any
 
-import flask
+import dash
+from flask import Blueprint, Response, copy_current_request_context, request
 
 from backend.errors import InputError
-from pages.lessons.catalogue import LESSONS
-from pages.lessons.lesson import Lesson
-from pages.lessons.view import drawn
+from tasks.sharing import Recent
 
-_BY_PATH = {lesson.path: lesson for lesson in LESSONS.values()}
+blueprint = Blueprint("head_start", __name__)
+_begun = Recent(256)
 
 
-def begin_after(response: flask.Response) -> flask.Response:
-    lesson = _BY_PATH.get(flask.request.path)
-    if lesson and response.status_code == 200:  # and so not for a visitor who must log in first
-        # The context holds the visitor's name, for the jobs that this starts.
-        context, settings = copy_context(), lesson.settings(flask.request.args)
-        response.call_on_close(lambda: context.run(_begin, lesson, settings))
+def requested_page() -> dict[str, Any]:
+    """Its entry in Dash's registry, or an empty one."""
+    return next((page for page in dash.page_registry.values() if page["path"] == request.path), {})
+
+
+@blueprint.after_app_request
+def begin_after(response: Response) -> Response:
+    page = requested_page()
+    if not page or response.status_code != 200:  # as for a visitor who must log in first
+        return response
+    query = {key: rest[0] if len(rest) == 1 else rest for key, rest in request.args.lists()}
+
+    @copy_current_request_context
+    def begin() -> tuple[None, int]:
+        with suppress(InputError):  # the page meets it again, and shows it
+            page.get("head_start", page["layout"])(**query)
+        return None, 1
+
+    # The context holds the visitor's name, for the jobs that this starts.
+    context, address = copy_context(), request.full_path
+    response.call_on_close(lambda: context.run(_begun.get, address, begin))
     return response
-
-
-def _begin(lesson: Lesson, settings: dict[str, Any]) -> None:
-    with suppress(InputError):  # the page meets it again, and shows it
-        drawn(lesson, settings)

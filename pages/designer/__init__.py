@@ -95,6 +95,17 @@ def _tabs(visit: Visit, shown: Panel | None) -> mantine.Widget:
     )
 
 
+def _begin(**_query: Any) -> None:
+    """Only the browser knows the drawing, but any one loads the kernels."""
+    score.respond(library_protocol(_FIRST_PROTOCOL), ScoreSettings())
+
+
 dash.register_page(
-    __name__, path=DESIGNER_ROUTE, name="Designer", title="Designer · ionsight", layout=layout
+    __name__,
+    path=DESIGNER_ROUTE,
+    name="Designer",
+    title="Designer · ionsight",
+    layout=layout,
+    head_start=_begin,
+    uses=("figures", "editor"),
 )

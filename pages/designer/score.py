@@ -8,9 +8,16 @@ from dash.exceptions import PreventUpdate
 from msgspec.structs import replace
 
 from backend.errors import InputError
-from backend.information.learning import find_learning
+from backend.information.learning import Learning, find_learning
 from backend.information.live import live_score
-from backend.information.scores import Comparison, Method, Score, ScoreRequest
+from backend.information.scores import (
+    Comparison,
+    Method,
+    Score,
+    ScoreRequest,
+    ScoreSettings,
+    Traces,
+)
 from backend.information.traces import draw_traces
 from backend.models.channels import load_channel
 from backend.protocols.protocol import Protocol
@@ -108,13 +115,17 @@ def _score_live(data: Any, pinned: Any, chosen: Any, rig_name: str) -> tuple[Any
     with _TURNS.take(drawing.editor, drawing.revision):
         try:
             limits = rig.limits_used(protocol, rig_name)
-            traces = draw_traces(protocol, settings.channel, band=True)
-            score, learning = live_score(protocol, settings), find_learning(protocol, settings)
+            traces, score, learning = respond(protocol, settings)
             rival = pinned and _pinned_score(to_json({"protocols": [pinned], "settings": chosen}))
         except InputError as error:
             return EDITOR.answer(drawing, None), limits, *_LIVE.refuse(error)
     cards = _LIVE.show(load_channel(settings.channel), score, rival)
     return EDITOR.answer(drawing, traces, learning), limits, *cards
+
+
+def respond(protocol: Protocol, settings: ScoreSettings) -> tuple[Traces, Score, Learning]:
+    traces = draw_traces(protocol, settings.channel, band=True)
+    return traces, live_score(protocol, settings), find_learning(protocol, settings)
 
 
 @lru_cache(maxsize=8)

@@ -5,4 +5,6 @@ import dash
 from pages.runs import callbacks as callbacks
 from pages.runs.layout import layout
 
-dash.register_page(__name__, path="/runs", name="Runs", title="Runs · ionsight", layout=layout)
+dash.register_page(
+    __name__, path="/runs", name="Runs", title="Runs · ionsight", layout=layout, uses=()
+)

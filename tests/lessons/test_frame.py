@@ -62,3 +62,8 @@ def test_a_lessons_job_begins_when_its_address_is_asked_for(jobs):
     create_app().server.test_client().get("/lessons/mutual-information?samples=300&seed=3").close()
     (new,) = {status.id for status in jobs.list()} - before
     assert jobs.request(new) == paper_request(300, 3)
+
+
+def test_so_does_any_other_pages(jobs):
+    create_app().server.test_client().get("/compare?protocol=pr2&protocol=pr4").close()
+    assert "pr2, pr4" in jobs.list()[0].title

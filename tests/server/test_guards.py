@@ -1,5 +1,6 @@
 """The password, and the checks on Host and Origin, over HTTP to real servers."""
 
+import gzip
 import http.client
 import re
 import socket
@@ -130,6 +131,16 @@ def test_only_a_dated_asset_is_kept_by_browsers(local):
     (dated,) = re.findall(r"/assets/runs.css\?m=[\d.]+", ask(local, "/").text)
     assert "max-age" in ask(local, dated).headers["Cache-Control"]
     assert ask(local, "/assets/runs.css").headers["Cache-Control"] == "no-cache"
+
+
+def test_scripts_are_compressed_for_other_machines_only():
+    client, gzipped = create_app().server.test_client(), {"Accept-Encoding": "gzip"}
+    index = client.get("/runs").text
+    assert "polyfill" not in index and "/dash_table/" not in index
+    (plotly,) = re.findall(r"/assets/plotly.js\?m=[\d.]+", index)
+    near = client.get(plotly, headers=gzipped)
+    far = client.get(plotly, headers=gzipped, environ_base={"REMOTE_ADDR": "192.0.2.1"})
+    assert gzip.decompress(far.data) == near.data and len(far.data) < len(near.data) / 3
 
 
 def test_an_oversized_upload_is_refused_before_it_is_sent(local):
