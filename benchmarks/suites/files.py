@@ -60,11 +60,6 @@ def _tables() -> Iterator[Measurement]:
         partial(read_table, "t", small_csv),
         lambda: pd.read_csv(io.BytesIO(small_csv)),
     )
-    yield _against(
-        f"Read {name}, against pandas rounding exactly, as ours does",
-        partial(read_table, "t", small_csv),
-        lambda: pd.read_csv(io.BytesIO(small_csv), float_precision="round_trip"),
-    )
 
 
 def _protocols(folder: Path) -> Iterator[Measurement]:
