@@ -23,8 +23,9 @@ _TERMS = 6
 _TOLERANCE = 1e-8  # of a function's size within an interval
 
 _GROUP = 8  # columns that are read together
-_INSTRUCTIONS = {"exp": 15, "log": 25, "pow": 45, "reciprocal": 4, "constant": 0, "symbol": 0}
+_INSTRUCTIONS = {"exp": 20, "log": 25, "pow": 45, "reciprocal": 5}  # with what usually goes before
 _INSTRUCTIONS_TO_READ = 10
+_MOST_TRIES, _MOST_NODES = 256, 500  # they bound the time and memory that a huge model takes
 
 
 class TabulatedRates:
@@ -128,14 +129,15 @@ def _regrouped(outputs: Sequence[Node], voltage: Node) -> list[Node]:
 def _choose_columns(outputs: Sequence[Node], voltage: Node) -> dict[Node, Array]:
     """The largest expressions of voltage alone that fit and are worth reading, with their fits."""
     nodes, alone = graph.in_order(outputs), _of_voltage_alone(outputs, voltage)
-    fits, costs, needed = {}, {}, set(outputs)
+    costs: dict[Node, float] = {}
+    for node in nodes:
+        costs[node] = _INSTRUCTIONS.get(node.op, 0.0) + sum(costs[arg] for arg in set(node.args))
+    fits, needed, tries = {}, set(outputs), 0
     for node in reversed(nodes):
         if node not in needed:
             continue
-        if node in alone:
-            costs[node] = sum(_INSTRUCTIONS.get(part.op, 1) for part in graph.in_order([node]))
-            if costs[node] < _INSTRUCTIONS["exp"]:
-                continue
+        if node in alone and costs[node] > _INSTRUCTIONS_TO_READ and tries < _MOST_TRIES:
+            tries += 1
             if (fit := _fit(node, voltage)) is not None:
                 fits[node] = fit
                 continue
@@ -149,6 +151,8 @@ def _choose_columns(outputs: Sequence[Node], voltage: Node) -> dict[Node, Array]
 
 def _fit(function: Node, voltage: Node) -> Array | None:
     """Each interval's coefficients, lowest power first. None at a pole, a jump or a steep slope."""
+    if len(graph.in_order([function])) > _MOST_NODES:
+        return None
     # From an interval's middle. The check stays off its ends, where a jump does no harm.
     fitted_at = np.polynomial.chebyshev.chebpts1(_TERMS) / 2
     checked_at = np.polynomial.chebyshev.chebpts2(2 * _TERMS + 1) * 0.4995
