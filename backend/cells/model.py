@@ -49,9 +49,11 @@ class CellModel:
         self._notes: list[str] = []
         self._values = self._checked_values(choice)
         self._voltage = self._find_voltage(choice)
+        in_volts = abs(self._voltage.value or 0) < 0.2 and file.ms_per_time_unit > 1
+        self._to_mV = self._voltage.factor_to(MILLIVOLT) or (1000.0 if in_volts else 1.0)
         self._stimulus = self._find_stimulus(choice)
-        self._calcium = self._find_calcium(choice)
         self._fixed = file.equations(self._values).values
+        self._calcium = self._find_calcium(choice)
         potassium = self._find_potassium(choice)
 
         self._states = [
@@ -147,12 +149,11 @@ class CellModel:
         return -graph.substitute([gain], start)[0] * self._to_mV
 
     def _checked_values(self, choice: CellChoice) -> dict[str, float]:
-        values = {}
-        for name, value in choice.values.items():
-            variable = self._file.find(name)
-            if self._file.equations().values[variable.name].value is None:
-                raise InputError(f"{variable.name} is not a constant, so it cannot be set.")
-            values[variable.name] = value
+        values = {self._file.find(name).name: value for name, value in choice.values.items()}
+        own = self._file.equations().values if values else {}
+        for name in values:
+            if own[name].value is None:
+                raise InputError(f"{name} is not a constant, so it cannot be set.")
         return values
 
     def _find_voltage(self, choice: CellChoice) -> Variable:
@@ -167,8 +168,6 @@ class CellModel:
                 f"{voltage.name} is not a state of {file.name}, so it cannot be paced. "
                 "A whole-cell model has a differential equation for its voltage."
             )
-        in_volts = abs(voltage.value or 0) < 0.2 and self._file.ms_per_time_unit > 1
-        self._to_mV = voltage.factor_to(MILLIVOLT) or (1000.0 if in_volts else 1.0)
         return voltage
 
     def _find_stimulus(self, choice: CellChoice) -> Variable:
@@ -188,7 +187,7 @@ class CellModel:
     def _find_calcium(self, choice: CellChoice) -> Variable | None:
         usual = finding.concentration(self._file, "cytosolic_calcium_concentration")
         found = self._file.find(choice.calcium) if choice.calcium else usual
-        if found is None or self._file.equations().values[found.name].value is not None:
+        if found is None or self._fixed[found.name].value is not None:
             if choice.calcium:
                 raise InputError(f"{choice.calcium} is a constant, so it has no transient.")
             self._notes.append("No changing calcium was found, so there are no calcium outputs.")

@@ -12,7 +12,7 @@ from backend.cells.planning import chosen_outputs, complete, needed_experiments
 from backend.cells.procedures import Finding, carry_out
 from backend.cells.study import OK, STATUS, Population, PopulationRequest, Study, Trace
 from backend.errors import InputError
-from backend.models.choice import LogNormal
+from backend.models.priors import random_cells
 from backend.records import Array, Record
 
 BLOCK_CELLS = 64
@@ -55,15 +55,10 @@ def draw_scales(study: Study, seed: int, first: int, count: int) -> Array:
     """The factors of cells `first` onwards. Each depends on the seed and its position alone."""
     spreads = list((complete(study).parameters or {}).values())
     blocks = range(first // BLOCK_CELLS, -(-(first + count) // BLOCK_CELLS))
-    scales = np.empty((len(blocks), BLOCK_CELLS, len(spreads)))
-    for block, drawn in zip(blocks, scales, strict=True):
-        rng = np.random.default_rng([seed, block])
-        for column, spread in enumerate(spreads):
-            if isinstance(spread, LogNormal):
-                drawn[:, column] = spread.median * rng.lognormal(0, spread.sd, BLOCK_CELLS)
-            else:
-                drawn[:, column] = rng.uniform(spread.low, spread.high, BLOCK_CELLS)
-    return scales.reshape(len(blocks) * BLOCK_CELLS, len(spreads))[first % BLOCK_CELLS :][:count]
+    if not spreads or not blocks:
+        return np.empty((count, len(spreads)))
+    drawn = [random_cells(spreads, BLOCK_CELLS, np.random.default_rng([seed, n])) for n in blocks]
+    return np.vstack([cells.T for cells in drawn])[first % BLOCK_CELLS :][:count]
 
 
 def split(request: PopulationRequest) -> list[Block]:

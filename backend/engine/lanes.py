@@ -60,12 +60,17 @@ class LaneIntegrator:
         if not train.record:
             return Outcome(ends, stopped, None)
         steps[failed], samples[failed, :, 0] = 0, np.nan
-        longest = steps.max(initial=1)
-        if longest > room:
-            return self.run(states, inputs, train, tolerance, longest)
-        last = samples[np.arange(tasks), :, 3 * steps, None]
-        taken = np.arange(3 * longest + 1) <= 3 * steps[:, None, None]
-        return Outcome(ends, stopped, np.where(taken, samples[:, :, : 3 * longest + 1], last))
+        if steps.max(initial=0) > room:
+            return self.run(states, inputs, train, tolerance, steps.max())
+        return Outcome(ends, stopped, _padded(samples, steps))
+
+
+def _padded(samples: Array, steps: Array) -> Array:
+    """Cut to the longest task. A shorter one repeats its last sample."""
+    samples = samples[:, :, : 3 * steps.max(initial=1) + 1].copy()
+    for task, last in zip(samples, (3 * steps).tolist(), strict=True):
+        task[:, last + 1 :] = task[:, last, None]
+    return samples
 
 
 class _Driver:
@@ -83,6 +88,7 @@ class _Driver:
         )
         self.ends, self.reports, self.samples = map(k.array, ("ends", "reports", "samples"))
 
+        self.rates = TabulatedRates(k, system.rates, system.voltage)
         self.next_task = k.variable(0)
         self.task = k.row(lanes, I64)
         self.states = [k.row(lanes) for _ in system.states]
@@ -140,11 +146,9 @@ class _Driver:
 
         scope = {node: row.value for node, row in zip(system.inputs, self.inputs, strict=True)}
         scope[system.pulse] = pulsing.select(self.amplitude.value, 0.0)
-        origin = {node: row.value for node, row in zip(system.states, self.states, strict=True)}
-        rates = TabulatedRates(k, system.rates, system.voltage)
-        taken = rodas_step(k, rates, origin, scope, step)
         start = [row.value for row in self.states]
-        error = self.error(start, taken)
+        taken = rodas_step(k, self.rates, dict(zip(system.states, start, strict=True)), scope, step)
+        error = self.squared_error(start, taken)
         accepted = error <= 1.0
         arrival = lands.select(edge, time + step)
         with k.when(self.room > 0):
@@ -155,19 +159,22 @@ class _Driver:
 
         wraps = accepted & (arrival >= period)
         self.control.update(step, error, accepted, wraps)
-        self.time.set(wraps.select(0.0, accepted.select(arrival, time)))
-        self.periods_left.set(self.periods_left.value - wraps.to(F64))
-        self.tried.set(wraps.select(0.0, self.tried.value + 1.0))
-        self.taken.set(self.taken.value + accepted.to(F64))
+        self.move_clocks(accepted, arrival, wraps)
 
-        failed = (self.tried.value > self.most_steps.value) | (
-            ~accepted & (step < _SHORTEST_STEP_MS)
-        )
+        stuck = ~accepted & (step < _SHORTEST_STEP_MS)
+        failed = stuck | (self.tried.value > self.most_steps.value)
         voltage = now[system.states.index(system.voltage)]
         return failed, voltage > self.stop_above, self.periods_left.value <= 0.0
 
-    def error(self, start: list[Value], taken: RodasStep) -> Value:
-        """The square of the error's 2-norm, in units of the tolerance. NaN if the step broke."""
+    def move_clocks(self, accepted: Value, arrival: Value, wraps: Value) -> None:
+        """Time and tries count from the start of a period; steps taken, from that of the task."""
+        self.time.set(wraps.select(0.0, accepted.select(arrival, self.time.value)))
+        self.tried.set(wraps.select(0.0, self.tried.value + 1.0))
+        self.taken.set(self.taken.value + accepted.to(F64))
+        self.periods_left.set(self.periods_left.value - wraps.to(F64))
+
+    def squared_error(self, start: list[Value], taken: RodasStep) -> Value:
+        """Of the 2-norm, in units of the tolerance. NaN if the step broke."""
         shares = [
             error / (abs(old).at_least(abs(new)) + self.floors[index])
             for index, (old, new, error) in enumerate(
@@ -185,6 +192,7 @@ class _Driver:
         time: Value,
         arrival: Value,
     ) -> None:
+        """Store the time and the watched values at the step's ends and thirds."""
         k, system = self.k, self.system
         used = graph.symbols_in(system.watched)
         points: list[list[Value]] = []

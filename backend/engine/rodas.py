@@ -5,7 +5,6 @@ stages are a loop: six copies of a cell's equations would overflow the instructi
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from msgspec import Struct
 
@@ -55,7 +54,8 @@ class RodasStep(Struct, frozen=True):
         """The difference from the embedded solution of order 3."""
         return self.stages[-1]
 
-    def between(self, state: int, start: Any, fraction: float) -> Any:
+    def between(self, state: int, start: Value, fraction: float) -> Value:
+        """The dense output, a cubic."""
         if fraction in (0, 1):
             return self.end[state] if fraction else start
         own = [stage[state] for stage in self.stages]
@@ -138,8 +138,9 @@ def _factorise(
     return SparseLU(matrix, size)
 
 
-def _combine(base: Any, weights: Sequence[Any], terms: Sequence[Any]) -> Any:
+def _combine(base: Value | None, weights: Sequence[float], terms: Sequence[Value]) -> Value:
     """The weighted sum of the first terms, added to `base` unless that is None."""
     for weight, term in zip(weights, terms, strict=False):
         base = term * weight if base is None else base + term * weight
+    assert base is not None
     return base

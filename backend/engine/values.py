@@ -214,9 +214,6 @@ class Value(Struct, eq=False):
     def any(self) -> "Value":
         return self.intrinsic("vector.reduce.or", scalar_result=True)
 
-    def all(self) -> "Value":
-        return self.intrinsic("vector.reduce.and", scalar_result=True)
-
     def mask_bits(self) -> "Value":
         """A vector of conditions as an integer, with lane 0 in the lowest bit."""
         packed = self.code.emit(f"bitcast {self.typed} to i{self.lanes}", f"i{self.lanes}", 0)

@@ -1,11 +1,15 @@
 """Whole cells against Myokit's CVODES at tolerance 1e-6, and large populations."""
 
+import os
+import platform
 import tempfile
 from collections.abc import Callable, Iterator
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 
+from backend.cells.pacing import pace
 from backend.cells.planning import complete, plain_pacing
 from backend.cells.population import columns, draw_scales, simulate
 from backend.cells.study import CellChoice, PopulationRequest, Study
@@ -27,6 +31,10 @@ def measure() -> Iterator[Measurement]:
     with one_core():
         yield _against_myokit("tnnp2004, 30 beats", plain_pacing(whole, _BEATS), _pace, 100)
         yield _against_myokit("tnnp2004, all 32 outputs", whole, _all_experiments, 40)
+        yield _one_cell_against_myokit()
+        if platform.machine() == "x86_64":
+            with get_context("spawn").Pool(1) as pool:  # a process compiles for one processor
+                yield pool.apply(_pacing_with_avx2_alone)
         for file in ("ohara-2011.mmt", "grandi-2010.mmt", "paci-2020.mmt"):
             uploaded = Study(CellChoice(model_source(DATA / "myocytes" / file)))
             yield _against_myokit(f"{file}, 30 beats", plain_pacing(uploaded, _BEATS), _pace, 20)
@@ -63,6 +71,26 @@ def _against_myokit(
         f"{_PEER_CELLS}; APDs within {np.abs(our_apds - peer_apds).max():.2f} ms"
     )
     return Measurement(f"Against Myokit: {name}", theirs / ours, "×", at_least, detail=detail)
+
+
+def _pacing_with_avx2_alone() -> Measurement:
+    os.environ["IONSIGHT_CPU"] = "x86-64-v3"
+    study = plain_pacing(Study(), _BEATS)
+    with one_core():
+        return _against_myokit("tnnp2004, 30 beats, AVX2 alone", study, _pace, 80)
+
+
+def _one_cell_against_myokit() -> Measurement:
+    """`pace` keeps its own tolerance, which is tighter than the peer's."""
+    study = complete(Study())
+    peer, our_apd = MyokitCell(study.cell, _PEER_TOLERANCE), pace(study, _BEATS).outputs["APD"]
+    ours, theirs = seconds(lambda: pace(study, _BEATS)), seconds(lambda: _pace(peer))
+    detail = (
+        f"{1e3 * ours:.0f} ms against {1e3 * theirs:.0f} ms; "
+        f"APDs within {abs(our_apd - _pace(peer)):.2f} ms"
+    )
+    name = "Against Myokit: one tnnp2004 cell, 30 beats"
+    return Measurement(name, theirs / ours, "×", 2, detail=detail)
 
 
 def _train(peer: MyokitCell, state: list[float], bcl_ms: float, beats: int) -> tuple:

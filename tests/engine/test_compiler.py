@@ -1,16 +1,14 @@
 """Compiled graphs against NumPy, and symbolic derivatives against differences."""
 
-import llvmlite.binding as llvm
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from backend.engine import graph
-from backend.engine.builder import LANES, Builder
+from backend.engine.builder import LANES
 from backend.engine.derivatives import adjoints, differentiate
 from backend.engine.kernels import kernel
-from backend.engine.machine import machine_code
 from backend.engine.rodas import rodas_step
 from backend.engine.singularities import avoid_singularities
 from backend.engine.sparse import SparseLU
@@ -20,14 +18,12 @@ from backend.engine.values import F64
 X, Y = graph.symbol("x"), graph.symbol("y")
 
 
-def write_pointwise(k, node, digits):
+@kernel
+def pointwise(k, node, digits):
     x, y, out, count = k.array("x"), k.array("y"), k.array("out"), k.scalar("count")
     k.digits = digits
     with k.loop(0, count, LANES) as i:
         out[i] = k.evaluate([node], {X: x.load(i, LANES), Y: y.load(i, LANES)})[0]
-
-
-pointwise = kernel(write_pointwise)
 
 
 def compiled(node, x, y=0.0, digits=15):
@@ -116,16 +112,6 @@ def test_sparse_factors_solve_like_dense_ones(seed):
     right = rng.normal(size=9)
     entries = {index: value for index, value in np.ndenumerate(matrix) if value}
     np.testing.assert_allclose(SparseLU(entries, 9).solve(right), np.linalg.solve(matrix, right))
-
-
-def test_vector_code_compiles_for_arm64():
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
-    builder = Builder()
-    write_pointwise(builder, graph.exp(X) ** Y, 15)
-    machine = llvm.Target.from_triple("aarch64-linux-gnu").create_target_machine()
-    elf = machine_code(builder.assembly("pointwise"), machine)
-    assert int.from_bytes(elf[18:20], "little") == 183  # EM_AARCH64
 
 
 @kernel

@@ -19,6 +19,7 @@ NUMERICAL_TESTS = {
         "test_special_values_of_log_and_pow",
         "test_compiled_code_equals_numpy",
     ],
+    "engine/test_tabulation.py": ["test_values_and_slopes_equal_those_of_the_formulas[4]"],
     "clamp/test_simulation.py": [
         "test_sensitivities_equal_differences[herg]",
         "test_sensitivities_equal_differences[wang1997]",
