@@ -4,6 +4,7 @@ import math
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, TypeAlias
 
@@ -133,7 +134,11 @@ def symbol(name: str) -> Node:
 
 
 def constant(value: float) -> Node:
-    value = float(value) + 0.0  # one zero, not two
+    return _constant(float(value) + 0.0)  # one zero, not two
+
+
+@lru_cache(maxsize=2048)
+def _constant(value: float) -> Node:
     return _intern("constant", (), repr(value), value)
 
 
@@ -146,11 +151,12 @@ ZERO, ONE = constant(0), constant(1)
 
 def apply(op: str, *operands: Operand) -> Node:
     args = tuple(map(as_node, operands))
-    if all(arg.value is not None for arg in args):
+    if None not in [arg.value for arg in args]:
         with np.errstate(all="ignore"):
             return constant(OPERATIONS[op](*[arg.value for arg in args]))
     if op in _COMMUTATIVE:  # a constant first, then an order that every process shares
-        args = tuple(sorted(args, key=lambda arg: (arg.value is None, arg.digest)))
+        a, b = args
+        args = (b, a) if (b.value is None, b.digest) < (a.value is None, a.digest) else args
     simpler = _simplify(op, *args)
     return _intern(op, args) if simpler is None else simpler
 
