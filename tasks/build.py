@@ -22,5 +22,5 @@ def build() -> str:
 @cache
 def libraries() -> dict[str, str]:
     """The versions of what else a result depends on."""
-    names = ("numpy", "scipy", "scikit-learn", "llvmlite", "myokit", "cma")
+    names = ("numpy", "scipy", "llvmlite", "myokit", "cma")
     return {"python": platform.python_version()} | {name: version(name) for name in names}
