@@ -9,6 +9,7 @@ import numpy as np
 from backend.errors import InputError
 
 Array: TypeAlias = np.ndarray
+Random: TypeAlias = "np.random.Generator"  # quoted, so that numpy.random loads on first use
 T = TypeVar("T")
 
 

@@ -18,7 +18,7 @@ from backend.fitting.equations import NormalEquations
 from backend.fitting.intervals import uncertainty
 from backend.models.channels import Channel
 from backend.models.priors import median
-from backend.records import Array, Record
+from backend.records import Array, Random, Record
 
 _LEAST_STARTS, _MOST_STARTS = 16, 96
 _CHAIN_STARTS = 48  # a Markov chain has more local minima: its states can trade roles
@@ -135,7 +135,7 @@ class Fitter:
             converged,
         )
 
-    def _search(self, data: Array, floor: float, rng: np.random.Generator) -> tuple[Array, Array]:
+    def _search(self, data: Array, floor: float, rng: Random) -> tuple[Array, Array]:
         """Where each start ended on the coarse bins, and its cost there."""
         coarse, size = self._coarse, len(self.channel.varied)
         coarse.data[:] = coarse.bins.means(data)

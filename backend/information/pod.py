@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from msgspec import Struct
 
-from backend.records import Array
+from backend.records import Array, Random
 
 _SPARE_MODES = 13
 _PILOT_CELLS = 960
@@ -31,7 +31,7 @@ def decompose(
     cells: int,
     weights: Array,
     modes: int,
-    rng: "np.random.Generator",
+    rng: Random,
 ) -> Decomposition:
     """`currents` gives a range of cells as (nodes, cells); `weights` are the nodes'.
 
@@ -60,9 +60,7 @@ def decompose(
     return Decomposition(leading.T @ projections, shapes, explained.clip(0, 1))
 
 
-def _leading_subspace(
-    currents: Array, weights: Array, size: int, rng: "np.random.Generator"
-) -> _Subspace:
+def _leading_subspace(currents: Array, weights: Array, size: int, rng: Random) -> _Subspace:
     """By two rounds of subspace iteration from a random start."""
     if not np.isfinite(currents.sum()):
         currents = np.nan_to_num(currents, nan=0, posinf=0, neginf=0)

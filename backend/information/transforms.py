@@ -5,10 +5,10 @@ from functools import lru_cache
 import numpy as np
 
 from backend.models.priors import normal_quantiles
-from backend.records import Array
+from backend.records import Array, Random
 
 
-def rank_normal(rows: Array, rng: np.random.Generator) -> Array:
+def rank_normal(rows: Array, rng: Random) -> Array:
     """Replace values by the normal quantiles of their ranks. Ties fall in random order."""
     size = rows.shape[1]
     normal = np.empty(rows.shape)
@@ -26,7 +26,7 @@ def _rank_quantiles(size: int) -> Array:
     return np.concatenate([lower, [0.0] * (size % 2), -lower[::-1]])
 
 
-def power_normal(rows: Array, rng: np.random.Generator) -> Array:
+def power_normal(rows: Array, rng: Random) -> Array:
     """The paper's transform: the signed power with the least squared skew and excess kurtosis."""
     from scipy.optimize import minimize_scalar
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from backend.errors import InputError
 from backend.models.choice import Distribution, LogNormal, Uniform
-from backend.records import Array
+from backend.records import Array, Random
 
 _LEAST_ACCEPTED = 0.01
 _SMALLEST = 1e-100  # so that squares and their inverses stay finite
@@ -52,7 +52,7 @@ def log_sd(prior: Distribution) -> float:
 def random_cells(
     priors: Sequence[Distribution],
     count: int,
-    rng: np.random.Generator,
+    rng: Random,
     accept: Callable[[Array], Array] | None = None,
 ) -> Array:
     """Independent cells. Those that `accept` turns down are drawn again."""
@@ -69,13 +69,13 @@ def random_cells(
     return np.hstack(kept)[:, :count]
 
 
-def _draw(prior: Distribution, count: int, rng: np.random.Generator) -> Array:
+def _draw(prior: Distribution, count: int, rng: Random) -> Array:
     if isinstance(prior, LogNormal):
         return prior.median * rng.lognormal(0, prior.sd, count)
     return rng.uniform(prior.low, prior.high, count)
 
 
-def even_cells(priors: Sequence[Distribution], count: int, rng: np.random.Generator) -> Array:
+def even_cells(priors: Sequence[Distribution], count: int, rng: Random) -> Array:
     """Quasi-random cells: a Latin hypercube in which each cell has its mirror image.
 
     That removes the sampling error of each parameter's own effect, and of all odd interactions.

@@ -14,7 +14,7 @@ from backend.cells.study import Study
 from backend.errors import InputError
 from backend.models.choice import Distribution
 from backend.models.priors import random_cells
-from backend.records import Array, Record
+from backend.records import Array, Random, Record
 from backend.regression.cascade import ExtraCells, Range, meets
 from backend.regression.dataset import Dataset, OutputColumn, from_scale, output_position, to_scale
 from backend.regression.emulator import Emulator, emulator_for
@@ -135,7 +135,7 @@ def combine(request: ResamplingRequest, parts: Sequence[ExtraCells]) -> ExtraCel
     )
 
 
-def _candidates(request: ResamplingRequest, rng: np.random.Generator) -> tuple[Array, int]:
+def _candidates(request: ResamplingRequest, rng: Random) -> tuple[Array, int]:
     """Cells predicted within the emulator's error of every range, and how many were drawn."""
     columns = [output_position(given.output, request.outputs) for given in request.ranges]
     ends = np.array([(given.low, given.high) for given in request.ranges]).T

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-import numpy as np
 from msgspec import Struct
 
 from backend import limits
-from backend.records import Array
+from backend.records import Array, Random
 from backend.search import moves
 from backend.search.nodes import Nodes, plan_nodes
 from backend.search.objective import Candidate, Objective
@@ -89,7 +88,7 @@ def _shared(problem: Problem) -> tuple[Nodes, Nodes, Array]:
 class Climber:
     """One batch's work. Every candidate that it returns has the judge's loss."""
 
-    def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
+    def __init__(self, problem: Problem, rng: Random) -> None:
         self._problem, self._rng, self._effort = problem, rng, effort_for(problem)
         self._coarse, self._fine, cells = _shared(problem)
         self._judge = Objective(problem, self._fine, cells, _SHARP, with_gradient=False)

@@ -5,10 +5,8 @@ A descent cannot add, drop or reorder steps, and these moves do. Steps are (leve
 
 import numpy as np
 
-from backend.records import Array
+from backend.records import Array, Random
 from backend.search.layout import Layout
-
-Random = np.random.Generator
 
 
 def random_steps(layout: Layout, rng: Random) -> Array:

@@ -15,7 +15,7 @@ from backend.information.scoring import check_settings, score_protocol
 from backend.models.channels import Channel, load_channel
 from backend.models.priors import normal_quantiles, quantiles
 from backend.protocols.protocol import Protocol
-from backend.records import Array, Record, from_json, to_json
+from backend.records import Array, Random, Record, from_json, to_json
 from backend.search.arranging import MOST_SEGMENTS, checked_bounds, lay_out
 from backend.search.goals import chosen_parameters
 from backend.search.layout import Layout
@@ -49,10 +49,10 @@ class Problem(Struct, frozen=True, eq=False):
     channel: Channel
     layout: Layout
 
-    def random(self, stream: Stream, *place: int) -> np.random.Generator:
+    def random(self, stream: Stream, *place: int) -> Random:
         return np.random.default_rng([self.request.settings.seed, _SEARCH, stream, *place])
 
-    def cells(self, count: int, rng: np.random.Generator) -> Array:
+    def cells(self, count: int, rng: Random) -> Array:
         """Cells in mirrored pairs whose normal scores have exactly the prior's covariance, where
         there are enough for that. Their mean of any cubic is then exact."""
         priors, pairs = list(self.channel.prior("precision").values()), count // 2
