@@ -35,6 +35,7 @@ _ON_LEVEL = _Scheme(
     (1, 1, 1, 1),
     (0, -0.3544683217874105, -5.516765906524149, -1.3808196102724566),
 )
+MOST_STAGES = len(_ON_LEVEL.shares)
 
 
 class Rates(NamedTuple):
@@ -49,12 +50,16 @@ class Stage(Struct, frozen=True):
     """New states, and their sensitivities as `rates`, which are linear in the block's `Rates`.
 
     The sources are the derivatives of `forcing`, with the symbols in `held` standing still.
+    A rate gains `scale` times its source, and `couplings` times the other rates: the new ones
+    in a chain, and the old one in a gate.
     """
 
     states: list[Node]
     rates: list[Node]
     forcing: Sequence[Node]
     held: Mapping[Node, Node]
+    scale: Node = graph.ONE
+    couplings: Mapping[tuple[int, int], Node] = {}
 
     def sources(self, constants: Sequence[Node]) -> list[list[Node]]:
         """By the logarithm of each constant, for each state."""
@@ -110,7 +115,8 @@ class Block(Struct, frozen=True):
     def _chain_stage(self, latest: list[Node], reach: float, part_ms: Node, voltage: Node) -> Stage:
         """Sensitivities obey the states' own equation with other sources, so they share its LU."""
         matrix, inflows = self._linear_form(self.slopes, voltage)
-        matrix = {at: -(part_ms * rate) for at, rate in matrix.items()}
+        couplings = {at: part_ms * rate for at, rate in matrix.items()}
+        matrix = {at: -coupling for at, coupling in couplings.items()}
         for n in range(len(inflows)):
             matrix[n, n] = 1 + matrix.get((n, n), graph.ZERO)
         factors = SparseLU(matrix, len(inflows))
@@ -120,7 +126,7 @@ class Block(Struct, frozen=True):
             )
             for side in ((self.states, latest, inflows), self.rates)
         )
-        return Stage(states, rates, self.slopes, self._at(states, voltage))
+        return Stage(states, rates, self.slopes, self._at(states, voltage), part_ms, couplings)
 
     def _gate_stage(self, step_ms: Node, start_mV: Node, end_mV: Node) -> Stage:
         """Exact at a fixed voltage, and otherwise of second order however fast the gate is."""
@@ -139,7 +145,8 @@ class Block(Struct, frozen=True):
         )
         forcing = graph.total(name * value for name, value in zip(names, inputs, strict=True))
         rate = decay * self.rates.first[0] + self.rates.sources[0]
-        return Stage([gate], [rate], [forcing], dict(zip(names, partials, strict=True)))
+        held = dict(zip(names, partials, strict=True))
+        return Stage([gate], [rate], [forcing], held, couplings={(0, 0): decay})
 
     def _linear_form(
         self, expressions: Sequence[Node], voltage: Node

@@ -60,6 +60,10 @@ class Memory(Struct, frozen=True):
         address = self._address(index)
         self.code.lines.append(f"store {value.typed}, {address}")
 
+    def store_each(self, vectors: Sequence[Value]) -> None:
+        for n, vector in enumerate(vectors):
+            self[n * vector.lanes] = vector
+
     def _address(self, index: Value | int) -> str:
         return f"ptr {self.at(index).name}, align {BITS[self.element] // 8}"
 
@@ -178,6 +182,16 @@ class Builder(Code):
         with self.while_(lambda: ~bits.value.equals(0)):
             yield bits.value.lowest_set_bit()
             bits.set(bits.value & (bits.value - 1))
+
+    def clear(self, memory: Memory, length: int, lanes: int = LANES) -> None:
+        with self.loop(0, length, lanes) as index:
+            memory[index] = self.constant(0, memory.element, lanes)
+
+    def hoist(
+        self, outputs: Sequence[Node], scope: MutableMapping[Node, Value], lanes: int = LANES
+    ) -> None:
+        """Compute the parts of these graphs that need no symbol beyond those in `scope`."""
+        self.evaluate(graph.known_from(outputs, scope), scope, lanes)
 
     def evaluate(
         self, outputs: Sequence[Node], scope: MutableMapping[Node, Value], lanes: int = LANES

@@ -273,6 +273,11 @@ def invariants(outputs: Sequence[Node], varying: Iterable[Node]) -> list[Node]:
     return steady
 
 
+def known_from(outputs: Sequence[Node], known: Iterable[Node]) -> list[Node]:
+    """The parts of these graphs that need no other symbol."""
+    return invariants(outputs, symbols_in(outputs).difference(known))
+
+
 def evaluate(outputs: Sequence[Node], inputs: Mapping[Node, Any]) -> list[Any]:
     """Interpret the graph with NumPy: for looking at a model, where compiling would not pay."""
     values = dict(inputs)

@@ -29,8 +29,7 @@ class FisherMatrix:
         self.entries, self._work = k.scratch(size * size * LANES), k.scratch(size * size * LANES)
 
     def clear(self) -> None:
-        with self.k.loop(0, self.size**2 * LANES, LANES) as index:
-            self.entries[index] = self.k.constant(0.0, F64, LANES)
+        self.k.clear(self.entries, self.size**2 * LANES)
 
     def add(self, row: list[Value], weight: Value) -> None:
         for i, value in enumerate(row):

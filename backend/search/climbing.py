@@ -11,7 +11,7 @@ from backend.search import moves
 from backend.search.nodes import Nodes, plan_nodes
 from backend.search.objective import Candidate, Objective
 from backend.search.problem import Problem, Stream
-from backend.search.tape import Directions
+from backend.search.tape import entry_width
 
 MOST_MEGABYTES = 1000  # of a worker's memory
 _SOFT, _SHARP = 20.0, 100.0  # of S4's soft maximum: while exploring, and when judging
@@ -54,7 +54,7 @@ _FOR_GATES = Effort(
     shown_cells=None,
     brief_search=52,
 )
-# An evaluation costs some fifty times as much.
+# An evaluation costs some twenty times as much.
 _FOR_CHAINS = Effort(
     islands=4,
     changes=1,
@@ -78,7 +78,7 @@ def _shared(problem: Problem) -> tuple[Nodes, Nodes, Array]:
     """What all of a search's batches use: coarse nodes, fine nodes, and the judge's cells."""
     noise = problem.request.settings.noise
     coarse, fine = (plan_nodes(problem.channel, problem.layout, noise, n) for n in (1.0, 1.5))
-    effort, width = effort_for(problem), Directions(problem.channel.system).width
+    effort, width = effort_for(problem), entry_width(problem.channel.system)
     megabytes = round(fine.table.shape[1] * width * effort.polishing_cells * 8 / 1e6)
     subject = "With this model and these locked segments, the search's record"
     limits.require_at_most(megabytes, MOST_MEGABYTES, subject, "MB")

@@ -17,7 +17,7 @@ from backend.information.fisher import LEAK_TERMS, FisherMatrix
 from backend.search import nodes
 from backend.search.descent import across
 from backend.search.goals import loss_graph
-from backend.search.tape import Path, Tape, finite_or_zero
+from backend.search.tape import Path, Tape, finite_or_zero, gain
 
 
 @kernel
@@ -206,9 +206,9 @@ class _Criterion:
         k, cmi = self.k, self._scored * LANES
         with k.loop(0, self._scored) as i:
             ratio = self._variances[i] / covariance.load(self._at(i, i), LANES)
-            _gain(self._sums, i * LANES, finite_or_zero(0.5 * elementary.log(ratio)))
+            gain(self._sums, i * LANES, finite_or_zero(0.5 * elementary.log(ratio)))
         with self._each_pair(covariance) as (_, _, share, squared):
-            _gain(self._sums, cmi, finite_or_zero(-0.5 * share * elementary.log(1.0 - squared)))
+            gain(self._sums, cmi, finite_or_zero(-0.5 * share * elementary.log(1.0 - squared)))
 
     def loss(self, cell_count: Value) -> Value:
         loss = self._graph
@@ -227,8 +227,7 @@ class _Criterion:
         """−C·G·C, where G is the gradient by the covariance C."""
         k, at = self.k, self._at
         negative, half, out = self._matrices
-        with k.loop(0, self._size**2 * LANES, LANES) as index:
-            negative[index] = k.constant(0.0, F64, LANES)
+        k.clear(negative, self._size**2 * LANES)
         with k.loop(0, self._scored) as i:
             pull, variance = self._pulls.load(i * LANES, LANES), covariance.load(at(i, i), LANES)
             negative[at(i, i)] = (variance > 0.0).select(0.5 * pull / variance, 0.0)
@@ -236,8 +235,8 @@ class _Criterion:
             pull = 0.5 * share * self._pulls.load(self._scored * LANES, LANES) / (1.0 - squared)
             ii, jj, ij = (covariance.load(at(*pair), LANES) for pair in ((i, i), (j, j), (i, j)))
             negative[at(i, j)] = negative[at(j, i)] = -pull * ij / (ii * jj)
-            _gain(negative, at(i, i), pull * squared / ii)
-            _gain(negative, at(j, j), pull * squared / jj)
+            gain(negative, at(i, i), pull * squared / ii)
+            gain(negative, at(j, j), pull * squared / jj)
         for product, left, right in ((half, negative, covariance), (out, covariance, half)):
             with k.loop(0, self._size) as i, k.loop(0, self._size) as j:
                 row, column = left.at(i * (self._size * LANES)), right.at(j * LANES)
@@ -246,10 +245,6 @@ class _Criterion:
                     [column.load(n * self._size * LANES, LANES) for n in range(self._size)],
                 )
         return out
-
-
-def _gain(memory: Memory, index: Value | int, amount: Value) -> None:
-    memory[index] = memory.load(index, LANES) + amount
 
 
 def _dot(first: list[Value], second: list[Value]) -> Value:

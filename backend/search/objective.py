@@ -15,7 +15,7 @@ from backend.search.goals import chosen_parameters, loss_terms
 from backend.search.gradient import gradient_kernel
 from backend.search.nodes import Nodes
 from backend.search.problem import Problem
-from backend.search.tape import Directions
+from backend.search.tape import WORK_ENTRIES, entry_width
 
 
 class Candidate(Record, frozen=True):
@@ -51,7 +51,9 @@ class Objective:
         has_pairs = request.goal.criterion in ("s1", "s3") and count > 1
         terms = loss_terms(request.goal, request.settings.eta, chosen, prior_sd[:scored], sharpness)
         node_count, run_count = int(nodes.run_ends[-1]), len(nodes.run_ends)
-        records = (vectors if with_gradient else 1, node_count + 1, Directions(system).width, LANES)
+        entry = entry_width(system), LANES
+        work = aligned_empty((WORK_ENTRIES, *entry))
+        work[:] = 0.0
         self._layout, self._descent = layout, Descent(2 * layout.count)
         self._means, self._offsets = np.zeros((2, scored + 1))
         self._arguments = asdict(nodes) | {
@@ -82,7 +84,8 @@ class Objective:
             "placed": aligned_empty((6, nodes.table.shape[1])),
             "by_level": np.zeros((run_count, LANES)),
             "by_duration": np.zeros((run_count, LANES)),
-            "records": aligned_empty(records),
+            "records": aligned_empty((vectors if with_gradient else 1, node_count + 1, *entry)),
+            "work": work,
             "covariances": aligned_empty((vectors, len(precision) ** 2, LANES)),
         }
         has_curves = not nodes.run_is_level.all()

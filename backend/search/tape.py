@@ -8,66 +8,36 @@ level and duration.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 
 from msgspec import Struct
 
+from backend.clamp.blocks import MOST_STAGES
+from backend.clamp.sensitivities import (
+    END,
+    START,
+    STEP,
+    Move,
+    Scope,
+    Sensitivities,
+    StagePlan,
+    loaded,
+)
 from backend.clamp.system import ChannelSystem
 from backend.engine import graph
-from backend.engine.builder import LANES, Builder, Memory
-from backend.engine.derivatives import adjoints, differentiate, tangents
+from backend.engine.builder import LANES, Builder, Memory, Variable
+from backend.engine.derivatives import adjoints, differentiate
 from backend.engine.graph import Node
 from backend.engine.values import F64, I64, Value
 
-_STEP, _START, _END = map(graph.symbol, ("(step)", "(start voltage)", "(end voltage)"))
-_Scope = dict[Node, Value]
+WORK_ENTRIES = 3 + 2 * MOST_STAGES  # that a tape needs beside its record
 
 
-class Directions:
-    """The parameters' directions, in `passes` of a loop that takes `each` together.
-
-    A gate depends on a few parameters, so one pass with no zeros in it serves them all. In a
-    Markov chain every state depends on every parameter, and a pass for each keeps the code small.
-    """
-
-    def __init__(self, system: ChannelSystem) -> None:
-        self.system = system
-        self.seeds: list[Node] = []
-        if system.has_only_gates:
-            uses = {block.states[0]: graph.symbols_in(block.slopes) for block in system.blocks}
-            self.each = [
-                {moved: moved} | {s: _rate(s, moved.name) for s in uses if moved in uses[s]}
-                for moved in system.varied
-            ]
-        else:
-            self.each = [{node: _rate(node) for node in (*system.varied, *system.states)}]
-            self.seeds = [_rate(node) for node in system.varied]
-        self.passes = len(system.varied) // len(self.each)
-        self.carried = [moved[s] for moved in self.each for s in system.states if s in moved]
-
-    @property
-    def width(self) -> int:
-        """Vectors on the tape for a node: the row of sensitivities, the states and their rates."""
-        return len(self.system.varied) + len(self.system.states) + self.passes * len(self.carried)
-
-    def step(self, states: list[Node], voltage: Node) -> "_Step":
-        rates = tangents([self.system.current_of(states, voltage), *states], self.each)
-        carried = [
-            rate
-            for moved, (_, *of_states) in zip(self.each, rates, strict=True)
-            for state, rate in zip(self.system.states, of_states, strict=True)
-            if state in moved
-        ]
-        return _Step(states, [of_current for of_current, *_ in rates], carried)
-
-
-class _Step(Struct, frozen=True):
-    states: list[Node]
-    row: list[Node]
-    carried: list[Node]
-
-    @property
-    def rates(self) -> list[Node]:
-        return self.row + self.carried
+@lru_cache(maxsize=16)
+def entry_width(system: ChannelSystem) -> int:
+    """Vectors on the tape for a node: the current's rates, the states, and their rates."""
+    rates = Sensitivities(system, system.varied).symbols
+    return len(system.varied) + len(system.states) + len(rates)
 
 
 class Path(Struct, frozen=True):
@@ -88,36 +58,43 @@ class Tape:
 
     def __init__(self, k: Builder, system: ChannelSystem, path: Path, has_curves: bool) -> None:
         self.k, self.system, self.path = k, system, path
-        self.directions = Directions(system)
+        self._sensitivities, self._width = Sensitivities(system, system.varied), entry_width(system)
         self._run_count, self._run_ends = k.scalar("run_count"), k.array("run_ends", I64)
         self._run_is_level, self._holding = k.array("run_is_level", I64), k.scalar("holding", F64)
-        # By whether the voltage moves.
-        self._steps = {False: self.directions.step(system.advance(_STEP, _START, _START), _START)}
-        if has_curves:
-            self._steps[True] = self.directions.step(system.advance(_STEP, _START, _END), _END)
-        self._first_state = len(system.varied)
+        ends = (START, END) if has_curves else (START,)
+        self._moves = {end is END: self._sensitivities.step(end) for end in ends}
+        work = k.array("work")  # all 0 at first, since most sources are never written
+        self._pulls, self._on_latest, self._sources, *staged = (
+            self.entry(work, n) for n in range(WORK_ENTRIES)
+        )
+        self._results, self._on_sources = staged[:MOST_STAGES], staged[MOST_STAGES:]
 
     def entry(self, record: Memory, index: Value | int) -> Memory:
-        return record.at(index * (self.directions.width * LANES))
+        return record.at(index * (self._width * LANES))
 
-    def forward(self, scope: _Scope, record: Memory) -> None:
-        k = self.k
-        at_rest = self.directions.step(self.system.steady_state(_START), _START)
-        self._store(at_rest, scope | {_START: self._holding.spread(LANES)}, None, record)
+    def _states(self, entry: Memory) -> Memory:
+        return entry.at(len(self.system.varied) * LANES)
+
+    def _rates(self, entry: Memory) -> Memory:
+        return self._states(entry).at(len(self.system.states) * LANES)
+
+    def forward(self, scope: Scope, record: Memory) -> None:
+        k, at_rest = self.k, scope | {START: self._holding.spread(LANES)}
+        self._store(self._sensitivities.rest(), at_rest, record, record)
         with k.loop(0, self._run_count) as run:
             first, last = self._nodes_of(run)
-            for moves, step in self._steps.items():
+            for is_curve, move in self._moves.items():
                 with (
-                    self._in_run(run, moves, step.states + step.rates, scope) as in_run,
+                    self._in_run(run, is_curve, move.nodes, scope) as in_run,
                     k.loop(first, last) as node,
                 ):
                     before = self.entry(record, node)
-                    inner = self._at_node(in_run, node, moves, before)
-                    self._store(step, inner, before, self.entry(before, 1))
+                    inner = self._at_node(in_run, node, is_curve, before)
+                    self._store(move, inner, before, self.entry(before, 1))
 
     def backward(
         self,
-        scope: _Scope,
+        scope: Scope,
         record: Memory,
         pull_on_row: Callable[[Value, Memory], tuple[Value, Value]],
         by_level: Memory,
@@ -129,21 +106,19 @@ class Tape:
         returns the node's own share of the gradient by its run's level and duration.
         """
         k, zero = self.k, self.k.constant(0.0, F64, LANES)
-        pulls = k.scratch(self.directions.width * LANES)  # laid out as an entry is
-        with k.loop(0, self.directions.width * LANES, LANES) as index:
-            pulls[index] = zero
+        k.clear(self._pulls, self._width * LANES)
         with k.loop(self._run_count - 1, -1, -1) as run:
             first, last = self._nodes_of(run)
-            for moves, step in self._steps.items():
-                reverse = _Reverse(self.directions, step, moves)
-                with self._in_run(run, moves, reverse.outputs, scope) as in_run:
+            for is_curve, move in self._moves.items():
+                reverse = _Reverse(self.system, self._sensitivities.in_row(move), move, is_curve)
+                with self._in_run(run, is_curve, reverse.outputs + move.nodes, scope) as in_run:
                     level, duration = k.variable(zero), k.variable(zero)
                     with k.loop(last - 1, first - 1, -1) as node:
-                        own_level, own_duration = pull_on_row(node, pulls)
+                        own_level, own_duration = pull_on_row(node, self._pulls)
                         before = self.entry(record, node)
-                        inner = self._at_node(in_run, node, moves, before)
-                        found = self._pull_back(reverse, inner, before, pulls)
-                        if not moves:
+                        inner = self._at_node(in_run, node, is_curve, before)
+                        found = self._pull_back(move, reverse, inner, before)
+                        if not is_curve:
                             level.set(level.value + own_level + found[0])
                             stretched = found[1] * self.path.step_rates[node]
                             duration.set(duration.value + own_duration + stretched)
@@ -157,93 +132,110 @@ class Tape:
 
     @contextmanager
     def _in_run(
-        self, run: Value, moves: bool, outputs: list[Node], scope: _Scope
-    ) -> Iterator[_Scope]:
+        self, run: Value, is_curve: bool, outputs: list[Node], scope: Scope
+    ) -> Iterator[Scope]:
         """Branch on the kind of run, and compute what all its nodes share."""
-        with self.k.when(self._run_is_level[run].equals(int(not moves))):
-            known = scope if moves else scope | {_START: self.path.levels[run].spread(LANES)}
-            yield self._with_all_known(outputs, dict(known))
+        with self.k.when(self._run_is_level[run].equals(int(not is_curve))):
+            known = scope | ({} if is_curve else {START: self.path.levels[run].spread(LANES)})
+            self.k.hoist(outputs, known)
+            yield known
 
-    def _with_all_known(self, outputs: list[Node], scope: _Scope) -> _Scope:
-        unknown = graph.symbols_in(outputs) - scope.keys()
-        self.k.evaluate(graph.invariants(outputs, unknown), scope)
-        return scope
-
-    def _at_node(self, scope: _Scope, node: Value, moves: bool, before: Memory) -> _Scope:
-        given = {_STEP: self.path.steps[node]}
-        if moves:
-            given |= {_START: self.path.from_mV[node], _END: self.path.to_mV[node]}
+    def _at_node(self, scope: Scope, node: Value, is_curve: bool, before: Memory) -> Scope:
+        given = {STEP: self.path.steps[node]}
+        if is_curve:
+            given |= {START: self.path.from_mV[node], END: self.path.to_mV[node]}
         inner = scope | {symbol: value.spread(LANES) for symbol, value in given.items()}
-        return inner | _loaded(self.system.states, before.at(self._first_state * LANES))
+        return inner | loaded(self.system.states, self._states(before), LANES)
 
-    @contextmanager
-    def _each_pass(self, scope: _Scope, before: Memory | None) -> Iterator[tuple[_Scope, Value]]:
-        """A pass's scope, and its number."""
-        if self.directions.passes == 1:
-            number = self.k.constant(0, I64)
-            yield self._in_pass(scope, before, number), number
-            return
-        with self.k.loop(0, self.directions.passes) as number:
-            yield self._in_pass(scope, before, number), number
-
-    def _in_pass(self, scope: _Scope, before: Memory | None, number: Value) -> _Scope:
-        pairs = zip(self.directions.seeds, self.system.varied, strict=False)
-        seeds = {seed: number.equals(n).select(scope[p], 0.0) for n, (seed, p) in enumerate(pairs)}
-        carried = _loaded(self.directions.carried, self._carried(before, number)) if before else {}
-        return scope | seeds | carried
-
-    def _carried(self, entry: Memory, number: Value) -> Memory:
-        first = self._first_state + len(self.system.states)
-        return entry.at((number * len(self.directions.carried) + first) * LANES)
-
-    def _store(self, step: _Step, scope: _Scope, before: Memory | None, after: Memory) -> None:
-        k = self.k
-        _put(after.at(self._first_state * LANES), k.evaluate(step.states, scope))
-        with self._each_pass(self._with_all_known(step.rates, scope), before) as (inner, number):
-            _put(after.at(number * LANES), k.evaluate(step.row, inner))
-            _put(self._carried(after, number), k.evaluate(step.carried, inner))
+    def _store(self, move: Move, scope: Scope, before: Memory, after: Memory) -> None:
+        k, latest = self.k, self._results[0]
+        self._states(after).store_each(k.evaluate(move.states, scope))
+        for plan in move.plans:
+            out = self._rates(after) if plan.is_last else latest
+            plan.solve(k, scope, [self._rates(before), latest, self._sources], out)
+        scope |= self._sensitivities.load(move, self._rates(after), LANES)
+        after.store_each(k.evaluate(move.row, scope))
 
     def _pull_back(
-        self, reverse: "_Reverse", scope: _Scope, before: Memory, pulls: Memory
+        self, move: Move, reverse: "_Reverse", scope: Scope, before: Memory
     ) -> list[Value]:
-        """Move `pulls` to the node's start. Returns the gradient by its level and its step."""
-        k = self.k
-        self._with_all_known(reverse.on_carried + reverse.on_shared, scope)
-        sums = [k.variable(k.constant(-0.0, F64, LANES)) for _ in reverse.on_shared]
-        with self._each_pass(scope, before) as (inner, number):
-            own = self._carried(pulls, number)
-            inner |= _loaded(reverse.row, pulls.at(number * LANES)) | _loaded(reverse.carried, own)
-            _put(own, k.evaluate(reverse.on_carried, inner))
-            for total, share in zip(sums, reverse.on_shared, strict=True):
-                total.set(total.value + k.evaluate([share], inner)[0])
-        on_states = pulls.at(self._first_state * LANES)
-        scope |= _loaded(reverse.states, on_states)
-        scope |= {pull: total.value for pull, total in zip(reverse.shared, sums, strict=True)}
-        _put(on_states, k.evaluate(reverse.on_states, scope))
+        """Move the pulls to the node's start. Returns the gradient by its level and its step."""
+        k, pulls, on_rates = self.k, self._pulls, self._rates(self._pulls)
+        first, last = self._rates(before), self._rates(self.entry(before, 1))
+        scope |= loaded(reverse.row, pulls, LANES) | self._sensitivities.load(move, last, LANES)
+        for place, pull in reverse.on_rates.items():
+            gain(on_rates, place * LANES, k.evaluate([pull], scope)[0])
+        # Stages are solved again, since recording them would take four times the memory.
+        for plan in move.plans:
+            if not plan.is_last:
+                held = [first, self._results[plan.number - 1], self._sources]
+                plan.solve(k, scope, held, self._results[plan.number])
+        totals = {pull: k.variable(k.constant(-0.0, F64, LANES)) for pull in reverse.couplings}
+        for plan in reversed(move.plans):
+            result = last if plan.is_last else self._results[plan.number]
+            self._pull_through(plan, scope, first if plan.block.is_gate else result, totals)
+        scope |= loaded(reverse.states, self._states(pulls), LANES)
+        scope |= {_pull_on(coupling): total.value for coupling, total in totals.items()}
+        for (number, place), pull in reverse.sources.items():
+            scope[pull] = self._on_sources[number].load(place * LANES, LANES)
+        self._states(pulls).store_each(k.evaluate(reverse.on_states, scope))
         return k.evaluate(reverse.on_design, scope)
+
+    def _pull_through(
+        self, plan: StagePlan, scope: Scope, coupled: Memory, totals: dict[Node, Variable]
+    ) -> None:
+        """From a stage's rates to what it read. The solve is linear, so its transpose serves."""
+        k, stage, symbols = self.k, plan.stage, plan.block.rates
+        on_first, given = self._rates(self._pulls), _pulls("rate", stage.rates)
+        on_sources = adjoints(stage.rates, given, [stage.scale * s for s in symbols.sources])
+        firsts, latests = (adjoints(stage.rates, given, role) for role in symbols[:2])
+        k.hoist(on_sources, scope)
+        with k.loop(*plan.bounds(LANES)) as start:
+            on_result = on_first if plan.is_last else self._on_latest
+            inner = scope | loaded(given, on_result.at(start), LANES)
+            found = k.evaluate(on_sources, inner)
+            self._on_sources[plan.number].at(start).store_each(found)
+            if plan.number:
+                self._on_latest.at(start).store_each(k.evaluate(latests, inner))
+            for n, pull in enumerate(k.evaluate(firsts, inner)):
+                if plan.is_last:
+                    on_first.at(start)[n * LANES] = pull
+                else:
+                    gain(on_first.at(start), n * LANES, pull)
+            for (row, column), coupling in stage.couplings.items():
+                rate = coupled.at(start).load(column * LANES, LANES)
+                totals[coupling].set(totals[coupling].value + found[row] * rate)
 
 
 class _Reverse:
-    """The adjoint of one step. Symbols stand for the pulls on its outputs; `on_…` are those on
-    its inputs. Each pass pulls on the nodes that all passes share, which then pull just once."""
+    """The adjoint of all in a step but the stages' solves.
 
-    def __init__(self, directions: Directions, step: _Step, moves: bool) -> None:
-        states, carried = directions.system.states, directions.carried
-        design = [] if moves else [_START, _STEP]
-        shared = _frontier(step.rates, carried + directions.seeds, states + design)
-        self.row, self.carried = _pulls("row", step.row), _pulls("carried", step.carried)
-        self.states, self.shared = _pulls("state", states), _pulls("shared", shared)
-        found = adjoints(step.rates, self.row + self.carried, carried + shared)
-        self.on_carried, self.on_shared = found[: len(carried)], found[len(carried) :]
+    Symbols stand for the pulls on its outputs; `on_…` are those on its inputs.
+    """
 
-        outputs, weights = step.states + shared, self.states + self.shared
+    def __init__(
+        self, system: ChannelSystem, rates: dict[int, Node], move: Move, is_curve: bool
+    ) -> None:
+        states = system.states
+        self.row, self.states = _pulls("row", move.row), _pulls("state", states)
+        found = adjoints(move.row, self.row, list(rates.values()))
+        self.on_rates = dict(zip(rates, found, strict=True))
+        sources = {
+            (plan.number, place): plan.stage.scale * source
+            for plan in move.plans
+            for place, source in plan.sources.items()
+        }
+        self.sources = dict(zip(sources, _pulls("source", list(sources.values())), strict=True))
+        self.couplings = [*dict.fromkeys(c for p in move.plans for c in p.stage.couplings.values())]
+        outputs = [*move.row, *move.states, *sources.values(), *self.couplings]
+        weights = [*self.row, *self.states, *self.sources.values(), *map(_pull_on, self.couplings)]
         # What depends on the level alone is differentiated forwards, once for the whole run.
-        of_level = [] if moves else _frontier(outputs, [*states, _STEP], [_START])
-        found = adjoints(outputs, weights, [*states, _STEP, *of_level])
+        of_level = [] if is_curve else _frontier(outputs, [*states, *rates.values(), STEP], [START])
+        found = adjoints(outputs, weights, [*states, STEP, *of_level])
         self.on_states, (on_step, *on_level) = found[: len(states)], found[len(states) :]
-        slopes = zip(on_level, differentiate(of_level, _START), strict=True)
-        self.on_design = [] if moves else [graph.total(a * b for a, b in slopes), on_step]
-        self.outputs = self.on_carried + self.on_shared + self.on_states + self.on_design
+        slopes = zip(on_level, differentiate(of_level, START), strict=True)
+        self.on_design = [] if is_curve else [graph.total(a * b for a, b in slopes), on_step]
+        self.outputs = [*self.on_rates.values(), *self.on_states, *self.on_design]
 
 
 def _frontier(outputs: list[Node], varying: list[Node], sources: list[Node]) -> list[Node]:
@@ -258,18 +250,13 @@ def finite_or_zero(value: Value) -> Value:
     return (abs(value) < math.inf).select(value, 0.0)
 
 
-def _rate(node: Node, by: str = "") -> Node:
-    return graph.symbol(f"(rate of {node.name} {by})")
+def gain(memory: Memory, index: Value | int, amount: Value) -> None:
+    memory[index] = memory.load(index, LANES) + amount
 
 
 def _pulls(kind: str, nodes: Sequence[Node]) -> list[Node]:
     return [graph.symbol(f"(pull on {kind} {n})") for n in range(len(nodes))]
 
 
-def _loaded(symbols: Sequence[Node], memory: Memory) -> _Scope:
-    return {symbol: memory.load(n * LANES, LANES) for n, symbol in enumerate(symbols)}
-
-
-def _put(memory: Memory, values: Sequence[Value]) -> None:
-    for n, value in enumerate(values):
-        memory[n * LANES] = value
+def _pull_on(node: Node) -> Node:
+    return graph.symbol(f"(pull on {node.digest.hex()})")

@@ -19,6 +19,7 @@ from backend.search.nodes import plan_nodes
 from backend.search.objective import Objective
 from backend.search.problem import pose
 from backend.search.requests import Constraints, Goal, SearchRequest
+from tests.clamp.test_simulation import MIXED_MODEL
 
 CASES = {
     "gates": ("herg", "none", Noise(), Goal()),
@@ -29,11 +30,13 @@ CASES = {
     "calcium": ("zeng1995", "none", Noise(), Goal()),
     "chain": ("wang1997", "lei-short", Noise(), Goal()),
     "sodium": ("moreno2016", "none", Noise(), Goal("s1")),
+    "chain and gate": ("mixed", "lei-short", Noise(), Goal("s2")),
 }
 
 
 def objective_for(model, frame, noise, goal):
-    settings = ScoreSettings(channel=ChannelChoice(ModelSource(model)), samples=16, noise=noise)
+    source = ModelSource(model, MIXED_MODEL if model == "mixed" else None)
+    settings = ScoreSettings(channel=ChannelChoice(source), samples=16, noise=noise)
     problem = pose(SearchRequest(Constraints(8000, frame, segments=24), goal, settings, restarts=1))
     nodes = plan_nodes(problem.channel, problem.layout, noise)
     cells = np.hstack(precision_cells(problem.channel, 16, settings.seed))
