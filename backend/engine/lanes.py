@@ -10,11 +10,11 @@ from backend.engine import graph
 from backend.engine.builder import Builder
 from backend.engine.elementary import SAFE_REACH
 from backend.engine.graph import Node
-from backend.engine.kernels import kernel
+from backend.engine.kernels import Kernel, kernel
 from backend.engine.pulses import Outcome, PulsedSystem, Tolerance, Train
 from backend.engine.rodas import RodasStep, rodas_step
 from backend.engine.stepping import StepControl
-from backend.engine.tabulation import TabulatedRates
+from backend.engine.tabulation import REACH_MV, TabulatedRates
 from backend.engine.values import F64, I64, Value
 from backend.records import Array
 
@@ -27,20 +27,37 @@ class LaneIntegrator:
     """`alone` is for one task at a time: it compiles a single lane, whose steps are quicker."""
 
     def __init__(self, system: PulsedSystem, alone: bool = False) -> None:
-        self._kernel = _integrate(system, alone)
-        self._channels = 1 + len(system.watched)
+        self._system, self._alone = system, alone
+        self._kernel = _integrate(system, alone, in_full=False)
 
-    def run(
-        self, states: Array, inputs: Array, train: Train, tolerance: Tolerance, room: int = 0
-    ) -> Outcome:
-        tasks = len(states)
+    def run(self, states: Array, inputs: Array, train: Train, tolerance: Tolerance) -> Outcome:
+        """A task whose voltage leaves the table of rates is run again without the table."""
+        outcome, last_mV = self._run(self._kernel, states, inputs, train, tolerance)
+        rows = np.flatnonzero(np.isnan(outcome.states[:, 0]) & (np.abs(last_mV) > REACH_MV - 1))
+        if len(rows) == 0:
+            return outcome
+        in_full = _integrate(self._system, self._alone, in_full=True)
+        retried, _ = self._run(in_full, states[rows], inputs[rows], train[rows], tolerance)
+        return outcome.mended(rows, retried)
+
+    def _run(
+        self,
+        integrate: Kernel,
+        states: Array,
+        inputs: Array,
+        train: Train,
+        tolerance: Tolerance,
+        room: int = 0,
+    ) -> tuple[Outcome, Array]:
+        """Also gives the voltage at which each task ended or gave up."""
+        system, tasks = self._system, len(states)
         room = room or int(_USUAL_STEPS * max(1, 1e-5 / tolerance.relative) ** 0.25)
         settings = np.empty((tasks, 3))
         settings[:, 0], settings[:, 1] = train.amplitude, train.period_ms
         settings[:, 2] = train.most_steps(settings[:, 1])
         ends, reports = np.empty(states.shape), np.empty((tasks, 3))
-        samples = np.empty((tasks, self._channels, 3 * room + 1) if train.record else 0)
-        self._kernel(
+        samples = np.empty((tasks, 1 + len(system.watched), 3 * room + 1) if train.record else 0)
+        integrate(
             tasks=tasks,
             starts=np.ascontiguousarray(states),
             inputs=np.ascontiguousarray(inputs),
@@ -56,13 +73,14 @@ class LaneIntegrator:
             samples=samples,
         )
         failed, stopped, steps = reports[:, 0] > 0, reports[:, 1] > 0, reports[:, 2].astype(int)
+        last_mV = ends[:, system.states.index(system.voltage)].copy()
         ends[failed] = np.nan
         if not train.record:
-            return Outcome(ends, stopped, None)
+            return Outcome(ends, stopped, None), last_mV
         steps[failed], samples[failed, :, 0] = 0, np.nan
         if steps.max(initial=0) > room:
-            return self.run(states, inputs, train, tolerance, steps.max())
-        return Outcome(ends, stopped, _padded(samples, steps))
+            return self._run(integrate, states, inputs, train, tolerance, steps.max())
+        return Outcome(ends, stopped, _padded(samples, steps)), last_mV
 
 
 def _padded(samples: Array, steps: Array) -> Array:
@@ -76,7 +94,7 @@ def _padded(samples: Array, steps: Array) -> Array:
 class _Driver:
     """Writes the kernel. Its methods are the parts of the main loop."""
 
-    def __init__(self, k: Builder, system: PulsedSystem, lanes: int) -> None:
+    def __init__(self, k: Builder, system: PulsedSystem, lanes: int, in_full: bool) -> None:
         self.k, self.system, self.lanes = k, system, lanes
         self.tasks, self.periods = k.scalar("tasks"), k.scalar("periods")
         self.room = k.scalar("room")
@@ -88,7 +106,7 @@ class _Driver:
         )
         self.ends, self.reports, self.samples = map(k.array, ("ends", "reports", "samples"))
 
-        self.rates = TabulatedRates(k, system.rates, system.voltage)
+        self.rates = TabulatedRates(k, system.rates, system.voltage, in_full)
         self.next_task = k.variable(0)
         self.task = k.row(lanes, I64)
         self.states = [k.row(lanes) for _ in system.states]
@@ -217,7 +235,7 @@ class _Driver:
 
 
 @kernel
-def _integrate(k: Builder, system: PulsedSystem, alone: bool) -> None:
+def _integrate(k: Builder, system: PulsedSystem, alone: bool, in_full: bool) -> None:
     k.digits = _DIGITS
     k.reach = SAFE_REACH
-    _Driver(k, system, 1 if alone else k.best_lanes).write()
+    _Driver(k, system, 1 if alone else k.best_lanes, in_full).write()

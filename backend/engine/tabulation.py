@@ -18,7 +18,8 @@ from backend.engine.values import I64, Value
 from backend.records import Array
 
 # Each interval is 1 mV between whole numbers, which is where models switch formulas.
-_LOWEST_MV, _HIGHEST_MV = -200, 200
+REACH_MV = 200
+_LOWEST_MV, _HIGHEST_MV = -REACH_MV, REACH_MV
 _TERMS = 6
 _TOLERANCE = 1e-8  # of a function's size within an interval
 
@@ -31,14 +32,18 @@ _MOST_TRIES, _MOST_NODES = 256, 500  # they bound the time and memory that a hug
 class TabulatedRates:
     """Rates that read part of their work from a table. Beyond the table's range they are NaN.
 
+    With `in_full` the table is empty, so they hold at any voltage.
+
     Attributes:
         rates: The given ones, with a symbol in place of each function that is in the table.
         columns: Those symbols. `read` gives their values.
     """
 
-    def __init__(self, k: Builder, rates: Sequence[Node], voltage: Node) -> None:
-        rates = _regrouped(rates, voltage)
-        fits = _choose_columns(rates, voltage)
+    def __init__(
+        self, k: Builder, rates: Sequence[Node], voltage: Node, in_full: bool = False
+    ) -> None:
+        rates = rates if in_full else _regrouped(rates, voltage)
+        fits = {} if in_full else _choose_columns(rates, voltage)
         self.voltage = voltage
         self.columns = [graph.symbol(f"(column {n})") for n in range(len(fits))]
         self._slopes = [graph.symbol(f"(slope {n})") for n in range(len(fits))]

@@ -82,8 +82,10 @@ def test_uploaded_models_agree_with_myokit(file):
     assert found["Ca_ttp"][0] == pytest.approx(times[calcium.argmax()], abs=0.5)
 
 
-def test_a_cell_driven_beyond_the_table_of_rates_gets_cvodes_result():
+def test_a_cell_driven_beyond_the_table_of_rates_needs_no_other_solver(monkeypatch):
     choice = CellChoice(ModelSource("lr1991"), amplitude=-400.0)
-    found, expected = (pace(Study(choice, solver=s), beats=1).outputs for s in ("lanes", "cvode"))
+    expected = pace(Study(choice, solver="cvode", tolerance=1e-10), beats=1).outputs
+    monkeypatch.delattr("backend.engine.cvode.CvodeIntegrator.run")
+    found = pace(Study(choice, tolerance=1e-10), beats=1).outputs
     assert found["Vpeak"] > 200
     assert found == pytest.approx(expected, rel=1e-6)
