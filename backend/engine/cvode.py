@@ -133,6 +133,8 @@ class _Task:
 
     def _record(self, begins: float, ends: float, times: Array, path: Array) -> None:
         """The watched values at the thirds of each step, from a spline through the steps."""
+        moved = np.diff(times, append=np.inf) > 0  # a step can be lost in the clock's rounding
+        times, path = times[moved], path[moved]
         known = dict(zip(self._symbols, [*path.T, *self._point[path.shape[1] :]], strict=True))
         watched = np.broadcast_arrays(times, *graph.evaluate(self._system.watched, known))[1:]
         if not np.isfinite(watched).all():

@@ -79,6 +79,13 @@ def test_a_passive_cell_follows_its_exact_solution_in_any_units(text, solver):
     assert paced.outputs["APD"] == pytest.approx(1 + 100 * np.log(10) - activation, abs=0.01)
 
 
+def test_cvode_records_steps_too_short_to_move_its_clock():
+    flash = "dot(x) = x^2 * (1 - x / 1e16)\ng_leak = 0.01 + 1e-30 * x"  # at 100 ms, within 1e-14
+    text = PASSIVE.replace("g_leak = 0.01", flash).replace("[c]", "c.x = 0.01\n[c]")
+    flashing, plain = (pace(Study(toy(t), solver="cvode"), beats=1) for t in (text, PASSIVE))
+    np.testing.assert_allclose(flashing.voltage_mV, plain.voltage_mV, atol=1e-3)
+
+
 def test_a_bundled_model_describes_its_parameters_and_corrections():
     found = describe(CellChoice(model_source("bernus2002")))
     assert {c.name: c.description for c in found.constants}["GK1"] == "Inward rectifier conductance"
