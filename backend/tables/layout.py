@@ -65,8 +65,8 @@ def find_layout(file_name: str, data: bytes, answers: Answers) -> Layout:
     start = sum(len(line) + 1 for line in lines[:skipped_lines])
     first_rows = [row for _, row in rows[skipped:]]
     if _outrun(first_rows, headings, lines[skipped_lines - 1], delimiter):
-        is_quoted = data.startswith(b'"', start)
-        headings = _with_row_names(file_name, headings, first_rows, is_quoted)
+        first_line = files.to_text(lines[rows[skipped][0] - 1])
+        headings = _with_row_names(file_name, headings, first_rows, first_line)
     decimal = answer(answers, "decimal", cells.DECIMAL_MARKS) or _choose_decimal(
         file_name, first_rows, data, start, delimiter
     )
@@ -171,10 +171,15 @@ def _outrun(
 
 
 def _with_row_names(
-    file_name: str, headings: tuple[str, ...], rows: list[list[str]], is_quoted: bool
+    file_name: str, headings: tuple[str, ...], rows: list[list[str]], first_line: str
 ) -> tuple[str, ...]:
-    """R quotes its row names, and gives them no heading. Other surplus cells may be notes."""
-    if is_quoted:
+    """R gives its row names no heading. Other surplus cells may be notes.
+
+    Row names all differ, and R quotes them but no other number.
+    """
+    quotes_numbers = any(map(cells.is_number, first_line.split('"')[3::2]))
+    are_distinct = len({row[0] for row in rows}) == len(rows)
+    if first_line.startswith('"') and are_distinct and not quotes_numbers:
         return ("", *headings)
     is_counted = all(row[0] == str(number) for number, row in enumerate(rows, 1))
     if is_counted or any(cells.is_number(row[-1]) for row in rows):

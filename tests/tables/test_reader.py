@@ -85,6 +85,13 @@ def test_row_names_from_r_shift_no_heading(gap, last):
         read_table("t.txt", text.replace('"', ""))
 
 
+@pytest.mark.parametrize(
+    "rows", ['"100";"5";"rest"\n"200";"6";"test"', '"Set";5;"rest"\n"Set";6;"test"']
+)
+def test_quoted_cells_with_notes_beside_them_are_no_row_names(rows):
+    assert read_table("t.csv", f'"a";"b"\n{rows}').require("b").numbers().tolist() == [5, 6]
+
+
 def test_a_spreadsheets_unnamed_last_column_shifts_no_heading():
     assert read_table("t.csv", "a;b;\n1;5;7\n2;6;8\n").require("a").numbers().tolist() == [1, 2]
 
