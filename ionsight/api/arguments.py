@@ -31,6 +31,8 @@ def as_csv(columns: Columns, subject: str) -> bytes:
     """So that a data frame or a dict of columns is checked, and read, just as a file is."""
     import pandas as pd
 
+    if isinstance(columns, Mapping):  # pandas would pair the rows of Series by their labels
+        columns = {name: getattr(column, "array", column) for name, column in columns.items()}
     try:
         frame = pd.DataFrame(columns)
     except (TypeError, ValueError) as error:

@@ -141,6 +141,6 @@ def population(
 
 
 def _given_scales(scales: Any) -> Table | Array | None:
-    if isinstance(scales, str | os.PathLike) or hasattr(scales, "keys"):
+    if isinstance(scales, str | os.PathLike | Mapping) or hasattr(scales, "columns"):
         return as_table(scales, "the scale factors")
     return None if scales is None else np.atleast_2d(np.asarray(scales, dtype=float))

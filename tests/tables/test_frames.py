@@ -31,6 +31,21 @@ def test_every_kind_of_column():
     assert not when.is_numeric
 
 
+def test_the_columns_of_a_dict_pair_by_position():
+    columns = {
+        "a": pd.Series([1, 2]),
+        "b": pd.Series([3, 4], [1, 0]),
+        "c": pd.Series([5, 6], [0, 2]),
+    }
+    found = [column.numbers().tolist() for column in as_table(columns, "it").columns]
+    assert found == [[1, 2], [3, 4], [5, 6]]
+
+
+def test_a_series_of_scale_factors_is_one_cell():
+    cell = ionsight.population("lr1991", scales=pd.Series([1, 0.9, 1.1, 1, 1, 1]), beats=1)
+    assert cell[["Gsi", "GK"]].to_numpy().tolist() == [[0.9, 1.1]]
+
+
 def test_a_repeated_name_loses_no_column():
     frame = pd.DataFrame([[1, 2, 3]], columns=["a", "b", "a"])
     with pytest.raises(InputError, match="2 columns called 'a'"):
