@@ -59,22 +59,23 @@ def cached(key: str, make: Callable[[], bytes]) -> bytes:
     with suppress(OSError):
         stored = path.read_bytes()
         checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-        if checksum == _checksum(path, content):
+        if checksum == _checksum(path.name, content):
             return content
     content = make()
     with suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         _prune(folder)
+        _drop_unsuffixed(folder)
         # A draft has the suffix too, so that pruning removes one that a crash leaves.
         with tempfile.NamedTemporaryFile(dir=folder, suffix=_SUFFIX, delete=False) as draft:
-            draft.write(_checksum(path, content) + content)
+            draft.write(_checksum(path.name, content) + content)
         Path(draft.name).replace(path)
     return content
 
 
-def _checksum(path: Path, content: bytes) -> bytes:
+def _checksum(name: str, content: bytes) -> bytes:
     """Of the name too, since running another key's machine code would corrupt memory."""
-    return blake2b(content, key=path.name.encode(), digest_size=_CHECKSUM_BYTES).digest()
+    return blake2b(content, key=name.encode(), digest_size=_CHECKSUM_BYTES).digest()
 
 
 def _prune(folder: Path) -> None:
@@ -88,4 +89,13 @@ def _prune(folder: Path) -> None:
     for count, (path, total) in enumerate(zip(newest_first, totals, strict=True), 1):
         if count > _MOST_ENTRIES or total > _MOST_BYTES:
             with suppress(OSError):
+                path.unlink()
+
+
+def _drop_unsuffixed(folder: Path) -> None:
+    """Release 0.1.0's entries. Their checksum tells them from other files with such names."""
+    for path in folder.glob("[0-9a-f]" * 32):
+        with suppress(OSError):
+            stored = path.read_bytes()
+            if stored[:_CHECKSUM_BYTES] == _checksum("", stored[_CHECKSUM_BYTES:]):
                 path.unlink()

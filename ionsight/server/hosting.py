@@ -14,6 +14,7 @@ from backend.errors import InputError
 from backend.limits import UPLOAD_BYTES
 from ionsight.server.access import PASSWORD_SETTING, Access, access_for
 from tasks.service import opened
+from tasks.uploads import clearing_old_recordings
 
 
 def host_dashboard(
@@ -46,7 +47,8 @@ def host_dashboard(
         jobs.start()
         if browse:
             webbrowser.open(url)
-        with threadpool_limits(1):  # as in workers, so that a merge is the same everywhere
+        # One thread as in workers, so that a merge is the same everywhere.
+        with threadpool_limits(1), clearing_old_recordings():
             server.run()
 
 
