@@ -1,10 +1,21 @@
 """LLVM code to machine code, and machine code into this process. Only this module uses llvmlite."""
 
 import os
+import subprocess
+import sys
 from functools import cache
 
 import llvmlite
 import llvmlite.binding as llvm
+
+from backend.errors import InputError
+
+_TRY_PROCESSOR = """
+import sys, llvmlite.binding as llvm
+llvm.initialize_native_target(), llvm.initialize_native_asmprinter()
+machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(sys.argv[1])
+machine.emit_object(llvm.parse_assembly("define void @nothing() { ret void }"))
+"""
 
 
 @cache
@@ -13,10 +24,21 @@ def target() -> tuple[str, str, str, str]:
     llvm.check_jit_execution()  # where a policy forbids it, the first call would crash instead
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    cpu = os.environ.get("IONSIGHT_CPU")
+    if cpu := os.environ.get("IONSIGHT_CPU"):
+        _require_known(cpu)
     features = "" if cpu else llvm.get_host_cpu_features().flatten()
     cpu = cpu or llvm.get_host_cpu_name()
     return llvm.get_process_triple(), cpu, features, llvmlite.__version__
+
+
+def _require_known(cpu: str) -> None:
+    """LLVM gives no list of its processors, and ends the process that names a wrong one."""
+    tried = subprocess.run([sys.executable, "-P", "-c", _TRY_PROCESSOR, cpu], capture_output=True)
+    if tried.returncode or b"not a recognized processor" in tried.stderr:
+        raise InputError(
+            f"IONSIGHT_CPU is '{cpu}', which LLVM does not know as a 64-bit processor of this "
+            "kind. Give a name such as x86-64-v2, or unset it."
+        )
 
 
 def best_lanes() -> int:

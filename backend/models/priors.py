@@ -17,9 +17,11 @@ _SMALLEST = 1e-100  # so that squares and their inverses stay finite
 def check_distribution(name: str, prior: Distribution) -> None:
     """Parameters are scored and fitted as logarithms, so none may reach or cross 0."""
     if isinstance(prior, LogNormal):
-        if not (prior.median and _SMALLEST <= prior.sd <= 10):
+        if not prior.median:
+            raise InputError(f"The prior of {name} needs a median other than 0.")
+        if not _SMALLEST <= prior.sd <= 10:
             raise InputError(
-                f"The prior of {name} needs a median other than 0, and an SD above 0 and up to 10."
+                f"The prior of {name} needs an SD from 1e-100 to 10, not {prior.sd:g}."
             )
         values = [prior.median]
     elif not isinstance(prior, Uniform):

@@ -57,7 +57,7 @@ def optimise(
             `method`, `model`, `current`, `vary`, `values`, `prior`, `samples`, `seed`, `noise`
             and `eta`.
     """
-    constraints, scoring = _constraints(duration_ms, start, **settings)
+    constraints, scoring = _constraints("optimise", duration_ms, start, **settings)
     if seconds is None and restarts is None:
         seconds = DEFAULT_SECONDS
     from_drawing = start is not None and not afresh
@@ -96,7 +96,7 @@ def shortest(
     alone. `restarts` are for each duration, `start` holds any locked segments, and the other
     keywords are those of `optimise`.
     """
-    constraints, scoring = _constraints(duration_ms, start, **settings)
+    constraints, scoring = _constraints("shortest", duration_ms, start, **settings)
     request = CurveRequest(constraints, precision, name_tuple(parameters or ()), scoring, restarts)
     kind = kind_named("shortest")
     return run_job(kind, request, workers=workers, broker=broker, on_progress=on_progress)
@@ -116,14 +116,16 @@ def check(
     `settings` are any of `score`'s `model`, `current`, `vary`, `values`, `prior`, `seed` and
     `noise`.
     """
-    request = CheckRequest(load_protocols(protocols), _scoring(**settings), cells)
+    request = CheckRequest(load_protocols(protocols), _scoring("check", **settings), cells)
     kind = kind_named("check")
     return run_job(kind, request, workers=workers, broker=broker, on_progress=on_progress)
 
 
 def _constraints(
+    verb: str,
     duration_ms: float,
     start: ProtocolSource | None,
+    /,
     *,
     holding_mV: float | None = None,
     locked: Iterable[int] = (),
@@ -135,10 +137,12 @@ def _constraints(
         holding_mV = drawing.holding_mV if drawing else HOLDING_MV
     own = {name: settings.pop(name) for name in Constraints.__struct_fields__ if name in settings}
     given: dict[str, Any] = {"holding_mV": holding_mV, "drawing": drawing, "locked": tuple(locked)}
-    return Constraints(duration_ms, **own | given), _scoring(**settings)
+    return Constraints(duration_ms, **own | given), _scoring(verb, **settings)
 
 
 def _scoring(
+    verb: str,
+    /,
     *,
     method: Method = "precision",
     model: File = "herg",
@@ -150,6 +154,9 @@ def _scoring(
     seed: int = 0,
     noise: Noise | None = None,
     eta: float = 1.0,
+    **unknown: Any,
 ) -> ScoreSettings:
+    if unknown:
+        raise TypeError(f"{verb}() got an unexpected keyword argument {next(iter(unknown))!r}")
     channel = channel_choice(model, current=current, vary=vary, values=values, prior=prior)
     return ScoreSettings(method, channel, samples, seed, noise=noise or Noise(), eta=eta)

@@ -10,6 +10,7 @@ import pytest
 
 from backend.engine import kernels, machine
 from backend.engine.kernels import kernel
+from backend.errors import InputError
 
 
 @pytest.fixture
@@ -62,3 +63,9 @@ def test_stored_code_serves_only_the_processor_it_was_made_for(written, monkeypa
     monkeypatch.setattr(machine, "target", lambda: (triple, cpu, f"{features},", version))
     assert result(kernel(write)(5)) == 5
     assert runs == [5, 5]
+
+
+def test_a_misspelt_processor_is_refused(monkeypatch):
+    monkeypatch.setenv("IONSIGHT_CPU", "x86_64_v2")
+    with pytest.raises(InputError, match="IONSIGHT_CPU is 'x86_64_v2'"):
+        machine.target.__wrapped__()

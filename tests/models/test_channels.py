@@ -220,3 +220,9 @@ def test_the_log_sd_of_a_uniform_prior_is_that_of_its_values(low, high):
 def test_a_prior_that_cannot_be_drawn_from_is_refused(prior):
     with pytest.raises(InputError, match="The prior of P1"):
         load_channel(ChannelChoice(prior={"P1": prior})).prior()
+
+
+@pytest.mark.parametrize("sd", [0, 1e-300, 11])
+def test_the_refusal_of_an_sd_gives_its_range(sd):
+    with pytest.raises(InputError, match=f"an SD from 1e-100 to 10, not {sd}"):
+        load_channel(ChannelChoice(prior={"P1": LogNormal(0.1, sd)})).prior()
