@@ -28,7 +28,9 @@
     waiting.delete(plot);
     if (!figure) return Plotly.relayout(plot, size);
     const isNew = !plot.layout;
-    Plotly.react(plot, figure.data, { ...figure.layout, ...size }, CONFIG);
+    const { data, layout } = figure;
+    const displayModeBar = layout.xaxis?.fixedrange && layout.yaxis?.fixedrange ? false : "hover";
+    Plotly.react(plot, data, { ...layout, ...size }, { ...CONFIG, displayModeBar });
     if (!isNew) return;
     // The time makes a second click on the same point count as a change.
     plot.on("plotly_click", ({ points: [{ x, y }] }) =>

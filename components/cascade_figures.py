@@ -85,7 +85,7 @@ def parameter_table(cascade: Cascade, stages: Sequence[Stage]) -> html.Div:
     ]
     gain = Column("Gain (nat)", "How far this histogram has moved from the population's.")
     columns: list[Column | str] = ["Parameter", "Median", "SD before", "SD now", gain]
-    return data_table(columns, rows, label="Parameters of the cells left", max_height=260)
+    return data_table(columns, rows, label="Parameters of the cells left", max_height=480)
 
 
 def _panel(

@@ -146,16 +146,19 @@ def scatter_plots(
     in_a_row: int = 4,
 ) -> Figure:
     """Predicted against true, a panel for each named output (forward) or parameter (reverse)."""
-    predicted = predictions(data, direction, held_out=held_out)
     forward = direction == "forward"
     known, truth = (data.output_names, data.values) if forward else (data.parameters, data.factors)
     shown = slice(None, None, -(-data.cells // _MOST_POINTS))
+    predicted = data.remembered(
+        ("points", direction, held_out),
+        lambda: predictions(data, direction, held_out=held_out)[shown].copy(),
+    )
     traces, notes = [], []
     axes: dict[str, Any] = {}
     for panel, name in enumerate(names):
         index = position("column", name, known)
         unit = data.outputs[index].unit if forward else "factor"
-        x, y = truth[shown, index], predicted[shown, index]
+        x, y = truth[shown, index], predicted[:, index]
         suffix = str(panel + 1) if panel else ""
         place = {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"}
         ends = [float(x.min()), float(x.max())]

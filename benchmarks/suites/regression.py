@@ -170,5 +170,8 @@ def _pages(page: Page, table: Path) -> Iterator[Measurement]:
     start = time.perf_counter()
     page.goto(f"/regression?{query}")
     expect(stat(page, "Usable cells")).to_have_text(f"{_ROWS:,}")
-    expect(page.locator("#forward-scatter .point").first).to_be_attached()
-    yield Measurement(f"Regression page drawn, {_ROWS:,} rows", time.perf_counter() - start, "s")
+    page.wait_for_selector("#reverse-scatter .point", state="attached")
+    first = time.perf_counter() - start
+    page.wait_for_selector("#forward-scatter .point", state="attached")
+    detail = f"its forward fit, out of view, after {time.perf_counter() - start:.2f} s"
+    yield Measurement(f"Regression's first screen drawn, {_ROWS:,} rows", first, "s", detail=detail)

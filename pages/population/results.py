@@ -27,12 +27,19 @@ EXPERIMENT, HISTOGRAMS = "population-shown-experiment", "population-histograms"
 FAILURES, LEGEND = "population-failures", "population-legend"
 SAVE, DOWNLOAD, DRAWN = "population-save", "population-download", "population-beats-drawn"
 
+_FAILURES_CARD = "population-failures-card"
 _COLUMNS = 5
 
 
 def cards() -> list[Any]:
     waiting = "Waiting for the first cells…"
     experiments = mantine.Select(id=EXPERIMENT, w=100, **{"aria-label": "Experiment to show"})
+    failures = table_card(
+        FAILURES,
+        "Failed cells",
+        "They keep their rows, but regression leaves them out, which biases it against "
+        "factors like theirs.",
+    )
     return [
         html.Div(id=STATS),
         figure_card(
@@ -61,12 +68,7 @@ def cards() -> list[Any]:
                 "Download every cell", id=SAVE, variant="default", size="compact-xs"
             ),
         ),
-        table_card(
-            FAILURES,
-            "Failed cells",
-            "They keep their rows, but regression leaves them out, which biases it against "
-            "factors like theirs.",
-        ),
+        html.Div(failures, id=_FAILURES_CARD, hidden=True),
         table_card(LEGEND, "What the outputs are", "The definitions are ours, not the paper's."),
         html.Div([dcc.Download(DOWNLOAD), dcc.Store(DRAWN)], hidden=True),
     ]
@@ -77,6 +79,7 @@ def cards() -> list[Any]:
     Output(HISTOGRAMS, "figure"),
     Output(HISTOGRAMS, "style"),
     Output(FAILURES, "children"),
+    Output(_FAILURES_CARD, "hidden"),
     Output(LEGEND, "children"),
     State(JOB.job, "data"),
 )
@@ -101,7 +104,8 @@ def draw_outputs(request: PopulationRequest, cells: Population, job: str) -> tup
         stat_row(stats),
         figures.output_histograms(cells, _COLUMNS) if done else empty_figure("No cell yet"),
         graph_height(grid_height(len(cells.outputs), _COLUMNS) - 30),
-        figures.failure_table(cells) if failed else html.P("None.", className="small-print"),
+        figures.failure_table(cells) if failed else None,
+        not failed,
         data_table(header, legend, label="Outputs", max_height=240),
     )
 

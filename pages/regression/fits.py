@@ -20,6 +20,7 @@ from components.help import with_help
 from components.loaded_cells import Cells, load_cells
 from components.tables import data_table, format_number
 from pages.regression.shared import SOURCE
+from tasks.sharing import KeyedLocks
 
 SCORE, PARAMETERS, OUTPUTS = "fits-score", "fits-parameters", "fits-outputs"
 USE_KEPT, SUMMARY = "fits-use-kept", "fits-summary"
@@ -34,6 +35,7 @@ ELIMINATION, FATES = "elimination-curve", "elimination-table"
 _HELD_OUT, _IN_SAMPLE = "held-out", "in-sample"
 _INVERSES = {"all": "B′, all outputs", "kept": "B′, kept outputs", "literal": "B⁻¹, kept outputs"}
 _NOTHING = "Nothing to show: see the message above"
+_FITTING = KeyedLocks()
 _SELECTION = (Input(SOURCE.ready, "data"), Input(PARAMETERS, "value"), Input(OUTPUTS, "value"))
 
 
@@ -145,7 +147,9 @@ def cards() -> list[Any]:
 
 
 def _fitted(ready: Any, parameters: list[str], outputs: list[str]) -> tuple[Dataset, Regression]:
-    return _fit(load_cells(ready), tuple(parameters), tuple(outputs))
+    cells = load_cells(ready)
+    with _FITTING[cells]:  # three callbacks ask at once
+        return _fit(cells, tuple(parameters), tuple(outputs))
 
 
 @lru_cache(4)
@@ -276,8 +280,11 @@ def draw_reverse(
     names = data.parameters
     name = _inspected(names, chosen, {REVERSE_R2: (bar, "x"), REVERSE_MAP: (cell, "y")})
     fit = result.reverse if inverse == "all" else result.from_kept
-    used = data if inverse == "all" else data.select(outputs=fit.predictors)
-    weights = (literal_inverse(used)[0] if inverse == "literal" else fit.coefficients).T
+    used, weights = data, fit.coefficients.T
+    if inverse != "all":
+        used = data.remembered("kept outputs", lambda: data.select(outputs=fit.predictors))
+    if inverse == "literal":
+        weights = used.remembered("literal inverse", lambda: literal_inverse(used)[0].T)
     return (
         _scatter(used, "reverse", fit, name, score),
         figures.coefficient_map(names, fit.predictors, weights, parameter=name),
