@@ -143,7 +143,13 @@ def parameter_table(fit: Fit) -> html.Div:
         widened = Cell(inflation, f"{inflation:.1f}×") if interval else None
         heading = Cell(name, name, help=explain_constant(fit.channel, name))
         rows.append(
-            [heading, _number(value), format_unit(unit.text) if unit else "", *ends, widened]
+            [
+                heading,
+                _number(value),
+                Cell(unit.text, format_unit(unit.text)) if unit else "",
+                *ends,
+                widened,
+            ]
         )
     widening = "How much wider the interval is than independent residuals would make it."
     columns: list[Any] = ["Parameter", "Value", "Unit", "95% from", "95% to"]

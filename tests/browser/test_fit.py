@@ -73,7 +73,7 @@ def test_upload_fit_download_and_design(fit_page):
     expect(page.get_by_role("alert")).to_contain_text("In the library, staircase has that length")
     choose(page, "fit-fitted-protocol", "staircase")
     expect_done(page, "<b>mine: fit of herg")
-    expect(page.locator("#fit-parameters tr", has_text="uS")).to_contain_text(re.compile(r"G0\.30"))
+    expect(page.locator("#fit-parameters tr", has_text="µS")).to_contain_text(re.compile(r"G0\.30"))
     expect(page.locator("#fit-prediction")).to_be_hidden()
 
     for label, suffix in (("Myokit .mmt", ".mmt"), ("CellML", ".cellml")):
@@ -107,7 +107,7 @@ def test_many_cells_with_their_own_protocol_make_one_table(fit_page):
     expect(page.locator("#fit-cells tbody tr")).to_have_count(3)
     expect(page.get_by_text("The current of dead is flat")).to_be_visible()
     choose(page, "fit-shown", "b")
-    expect(page.locator("#fit-parameters tr", has_text="uS")).to_contain_text(re.compile(r"G0\.45"))
+    expect(page.locator("#fit-parameters tr", has_text="µS")).to_contain_text(re.compile(r"G0\.45"))
     assert len(download(page, "Table of fits")[1].splitlines()) == 4
 
     page.get_by_label("Subtract the leak").check()
