@@ -1,6 +1,6 @@
 // Dash tells only the console when a callback fails. This tells the user.
 (() => {
-  const UNAVAILABLE = 503;
+  const [REFUSED, UNAVAILABLE] = [422, 503];
   const NO_ANSWER = "The server is not answering, so what you do here has no effect until it is back.";
   const SENTENCES = {
     401: "You are logged out. Reload to log in again.",
@@ -26,10 +26,12 @@
   let leftAt = -Infinity;
   addEventListener("beforeunload", () => (leftAt = performance.now()));
 
-  function report({ ok, status }) {
+  async function report(response) {
+    const { ok, status } = response;
     if (ok && sentence.textContent === NO_ANSWER) banner.remove();
     if (ok || performance.now() - leftAt < 1000) return;
-    const text = SENTENCES[status] ?? FAULT;
+    const given = status === REFUSED && (await response.clone().text());
+    const text = given || (SENTENCES[status] ?? FAULT);
     if (banner.isConnected && sentence.textContent === text) return;
     sentence.textContent = text;
     document.body.append(banner);

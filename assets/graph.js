@@ -50,7 +50,9 @@
   function drawNext() {
     const [next] = drawable().sort((a, b) => pixelsFromView(a) - pixelsFromView(b));
     if (!next) return;
-    const delay = pixelsFromView(next) < NEAR_PIXELS ? 0 : quietFrom - performance.now();
+    const isLive = document.querySelector(".job-bar[data-state=live]");
+    const untilQuiet = isLive ? QUIET_MS : quietFrom - performance.now();
+    const delay = pixelsFromView(next) < NEAR_PIXELS ? 0 : untilQuiet;
     timer = setTimeout(drawNext, delay);
     if (delay <= 0) draw(next);
   }

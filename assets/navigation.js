@@ -8,3 +8,10 @@ document.addEventListener(
   },
   true,
 );
+
+// Following this link would show Dash that address too, and it would build the page again.
+document.addEventListener("click", (event) => {
+  if (!event.target.matches?.(".skip-link")) return;
+  event.preventDefault();
+  document.querySelector("main").focus();
+});

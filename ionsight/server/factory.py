@@ -11,6 +11,7 @@ import flask
 from plotly.io.json import config as plotly_json
 
 import pages
+from backend.errors import InputError
 from components import shell
 from ionsight.server import downloads, guards, head_start, login, scripts, uploads
 from tasks.build import APP_ROOT
@@ -28,6 +29,8 @@ def create_app() -> dash.Dash:
     server = flask.Flask("ionsight", static_folder=None)
     for routes in (guards, login, downloads, uploads, scripts, head_start):
         server.register_blueprint(routes.blueprint)
+    # A refusal that no callback expects, as of a run just deleted. assets/connection.js shows it.
+    server.register_error_handler(InputError, lambda error: guards.plain(str(error), 422))
     plotly_json.default_engine = "json"  # given orjson, Plotly takes twice as long over a page
     mimetypes.add_type("text/javascript", ".mjs")  # Windows may have it as plain text
     app = _App(

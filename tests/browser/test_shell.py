@@ -50,6 +50,16 @@ def test_a_phone_needs_no_sideways_scrolling(page, path):
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
+def test_skipping_to_the_page_leaves_it_as_it_is(page):
+    page.goto("/compare?protocol=pr1&protocol=pr2")
+    page.wait_for_url(re.compile("job="))
+    address = page.url
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("main")).to_be_focused()
+    assert page.url == address
+
+
 def test_an_unknown_address_says_so_and_offers_a_way_on(page):
     page.goto("/no-such-page")
     expect(page.get_by_role("heading", level=1)).to_have_text("Page not found")
