@@ -1,7 +1,8 @@
 // Dash tells only the console when a callback fails. This tells the user.
 (() => {
   const [REFUSED, UNAVAILABLE] = [422, 503];
-  const NO_ANSWER = "The server is not answering, so what you do here has no effect until it is back.";
+  const NO_ANSWER =
+    "The server is not answering, so what you do here has no effect until it is back.";
   const SENTENCES = {
     401: "You are logged out. Reload to log in again.",
     413: "That is more than the server accepts at once.",
@@ -37,7 +38,7 @@
     document.body.append(banner);
   }
 
-  // With no response at all, Dash never undoes a callback's `running`, and polling would not resume.
+  // Given no response, Dash never undoes a callback's `running`, and polling would not resume.
   const send = fetch;
   window.fetch = async (address, options) => {
     if (!String(address).includes("_dash-update-component")) return send(address, options);

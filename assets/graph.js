@@ -1,5 +1,5 @@
 // The Graph of components/graph.py. A figure takes Plotly up to 0.2 s, so those in view are drawn
-// first, the others once the page is quiet, and one that has been replaced or repeated never.
+// first, the others once the page is quiet, and one that is replaced or repeated never.
 (() => {
   const QUIET_MS = 400;
   const NEAR_PIXELS = 150;

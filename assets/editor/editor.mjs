@@ -185,7 +185,8 @@ async function build(root, setup) {
     failure = error;
   }
   const editor = new Editor(root, setup, drafts, draft);
-  if (latest && !draft && new URLSearchParams(location.search).has("rival")) editor.takeOver(latest);
+  const showsRival = !draft && new URLSearchParams(location.search).has("rival");
+  if (showsRival && latest) editor.takeOver(latest);
   if (failure) editor.warnUnkept(failure);
   return (root.editor = latest = editor);
 }
