@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from backend.records import from_json, to_json
+from backend.records import from_json, from_plain, to_json
 from tasks.build import build, libraries
 from tasks.bundle import Bundle
 from tasks.direct import run_job
@@ -53,8 +53,28 @@ def repeat(
         state="done",
         versions={"ionsight": build()} | libraries(),
     )
-    found = None if expected is None else difference(expected, result)
+    compared = result
+    if expected is not None and earlier.manifest.versions.get("ionsight") != build():
+        shared = _as_far_as(msgspec.json.decode(earlier.result or b""), msgspec.json.decode(text))
+        compared = from_plain(shared, kind.result_type)
+    found = None if expected is None else difference(expected, compared)
     return Rerun(result, found, Bundle(manifest, to_json(request), text))
+
+
+def _as_far_as(then: Any, now: Any) -> Any:
+    """The part of a result's JSON that can be compared with another version's.
+
+    That leaves out fields added since, and traces, whose times are the solver's own choice.
+    """
+    if isinstance(then, dict) and isinstance(now, dict):
+        return {
+            key: then[key] if key == "traces" else _as_far_as(then[key], now[key])
+            for key in now
+            if key in then
+        }
+    if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        return list(map(_as_far_as, then, now))
+    return now
 
 
 def difference(first: Any, second: Any) -> float:

@@ -2,6 +2,7 @@
 
 import json
 import lzma
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ import pytest
 import ionsight
 from backend.records import to_plain
 from backend.regression.sources import CellTable
+from tasks.bundle import bundle_of
+from tasks.repeat import repeat
 from tasks.saved import saved_protocol
 from tasks.service import documents, opened
 from tests.released.write import EVERY_SHAPE
@@ -54,3 +57,17 @@ def test_a_protocol_opens_and_a_bundle_reruns(release):
     assert to_plain(ionsight.load_protocol(release / "protocol.json")) == to_plain(EVERY_SHAPE)
     (scored,) = ionsight.rerun(release / "run.zip").result.protocols
     assert scored.score.mi == ionsight.score(EVERY_SHAPE, samples=128, seed=5).mi
+
+
+@each_release
+def test_a_rerun_is_compared_only_on_what_both_versions_give(release, cli, tmp_path):
+    (tmp_path / "backup.db").write_bytes(lzma.decompress((release / "backup.db.xz").read_bytes()))
+    cli("restore", tmp_path / "backup.db", "--data-dir", tmp_path / "data")
+    with opened(tmp_path / "data") as jobs:
+        bundles = {run.kind: bundle_of(jobs, run.id) for run in jobs.list()}
+    for kind in ("sweep", "population"):
+        assert repeat(bundles[kind]).difference < 0.01, kind
+    stored = json.loads(bundles["sweep"].result)
+    stored["protocols"][0]["score"]["s1"] *= 2
+    changed = replace(bundles["sweep"], result=json.dumps(stored).encode())
+    assert repeat(changed).difference == pytest.approx(0.5, abs=0.01)
