@@ -141,6 +141,8 @@ def population(
 
 
 def _given_scales(scales: Any) -> Table | Array | None:
-    if isinstance(scales, str | os.PathLike | Mapping) or hasattr(scales, "columns"):
+    import pandas as pd
+
+    if isinstance(scales, str | os.PathLike | Mapping | pd.DataFrame):
         return as_table(scales, "the scale factors")
     return None if scales is None else np.atleast_2d(np.asarray(scales, dtype=float))
