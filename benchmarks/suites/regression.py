@@ -167,11 +167,13 @@ def _pages(page: Page, table: Path) -> Iterator[Measurement]:
     )
 
     query = page.url.partition("?")[2].partition("&")[0]
-    start = time.perf_counter()
-    page.goto(f"/regression?{query}")
+    page.goto(f"/regression?{query}", wait_until="commit")
+    first, later = (
+        page.wait_for_function(
+            f"document.querySelector('#{figure} .point') && performance.now() / 1000", polling=20
+        ).json_value()
+        for figure in ("reverse-scatter", "forward-scatter")
+    )
     expect(stat(page, "Usable cells")).to_have_text(f"{_ROWS:,}")
-    page.wait_for_selector("#reverse-scatter .point", state="attached")
-    first = time.perf_counter() - start
-    page.wait_for_selector("#forward-scatter .point", state="attached")
-    detail = f"its forward fit, out of view, after {time.perf_counter() - start:.2f} s"
+    detail = f"its forward fit, out of view, after {later:.2f} s"
     yield Measurement(f"Regression's first screen drawn, {_ROWS:,} rows", first, "s", detail=detail)
