@@ -11,6 +11,7 @@ from itertools import combinations, product
 
 import numpy as np
 
+from backend.engine.kernels import aligned_empty
 from backend.information.neighbour_kernel import COLUMNS, FAN, SET_BITS, neighbour_kernel, padded
 from backend.records import Array
 
@@ -77,7 +78,8 @@ class Estimators:
     def _mean_terms(self, variables: Array, pairs: Sequence[tuple[int, int]], count: int) -> Array:
         """Over the first `count` points, by group. The groups' mean and scatter are the whole's."""
         width, places = padded(len(variables), COLUMNS), padded(self._size, FAN**3)
-        rows = np.zeros((self._size, width), np.float32)
+        rows = aligned_empty((self._size, width), np.float32)
+        rows[:, len(variables) :] = 0
         rows[:, : len(variables)] = variables.take(self._order, axis=1).T
         groups = self._order % self._group_count
         queries = np.flatnonzero(self._order < count)
@@ -87,6 +89,8 @@ class Estimators:
             distances=np.empty(places, np.float32),
             found=np.empty(places + FAN, np.int32),
             near_leaves=np.empty(places // FAN + FAN, np.int32),
+            in_z=np.empty(places, np.float32),
+            with_columns=aligned_empty((places + 1, width), np.float32),
             rows=rows,
             ordered=np.sort(variables.astype(np.float32, order="C"), axis=1),
             size=self._size,

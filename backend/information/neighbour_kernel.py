@@ -13,13 +13,13 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from backend.engine.builder import Builder, Memory
+from backend.engine.builder import Builder, Memory, Variable
 from backend.engine.kernels import kernel
 from backend.engine.values import F32, I32, I64, Value
 
 FAN = 16  # points in a leaf, leaves in a branch, and estimates in a vector
 COLUMNS = 8  # rows of variables are padded to a multiple of this
-_FIRST_SHELL, _WIDENING = 0.8, 1.22  # of the usual reach, and of the shell before
+_FIRST_SHELL, _WIDENING = 0.75, 1.22  # of the usual reach, and of the shell before
 # For each byte, the positions of its set bits, first: it packs a vector's chosen lanes.
 SET_BITS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, 1, kind="stable").astype("i4")
 
@@ -88,22 +88,51 @@ class _Search:
         return length
 
 
+class _Listing:
+    """The points found so far, in order: their distances in z, and in z with each column."""
+
+    def __init__(self, search: _Search, width: int) -> None:
+        k = self.k = search.k
+        self._search, self._width, self._rows = search, width, k.array("rows", F32)
+        self.in_z, self._with_columns = k.array("in_z", F32), k.array("with_columns", F32)
+        self.count = search.count
+
+    def row(self, point: Value) -> Value:
+        return self._rows.load(point * self._width, self._width)
+
+    def with_columns(self, index: Value) -> Value:
+        return self._with_columns.load(index * self._width, self._width)
+
+    def extend(self, query: Value, inner: Value, outer: Value) -> None:
+        k, search, listed, own = self.k, self._search, self.count.value, self.row(query)
+        search.gather(query, inner, outer)
+        with k.loop(listed, self.count.value) as index:
+            point = search.found[index].to(I64)
+            self.in_z[index] = in_z = search.distances[point]
+            gaps = abs(self.row(point) - own)
+            self._with_columns[index * self._width] = _farther(gaps, in_z.spread(self._width))
+        # Points are read in twos, so an odd one needs a partner.
+        self._with_columns[self.count.value * self._width] = k.constant(math.inf, F32, self._width)
+
+
+def _insert(moving: Value, ascending: list[Variable]) -> None:
+    """Into a sorted list, in every lane at once. The largest falls out."""
+    for slot in ascending:
+        held = slot.value
+        slot.set(held.at_most(moving))
+        moving = _farther(moving, held)
+
+
 class _Estimates:
     """Up to a vector of estimates at one query, a lane each: a pair of columns and z."""
 
     def __init__(
-        self,
-        search: _Search,
-        gaps_to: Callable[[Value], Value],
-        pairs: Sequence[tuple[int, int]],
-        neighbours: int,
+        self, listing: _Listing, pairs: Sequence[tuple[int, int]], neighbours: int
     ) -> None:
-        k = self.k = search.k
-        self._search, self._gaps_to = search, gaps_to
-        self._lanes = padded(len(pairs), FAN // 2)
-        self._columns = list(zip(*islice(cycle(pairs), self._lanes), strict=True))
-        far = k.constant(math.inf, F32, self._lanes)
-        self._nearest = [k.variable(far) for _ in range(neighbours)]
+        k = self.k = listing.k
+        self._listing, self._lanes = listing, padded(len(pairs), FAN // 2)
+        self._columns = dict.fromkeys(zip(*islice(cycle(pairs), self._lanes), strict=True))
+        self._nearest = self._empty(neighbours)
         self._seen = k.variable(0)
         self.reach = k.variable(k.constant(math.inf, F32))
 
@@ -112,22 +141,26 @@ class _Estimates:
         """Each lane's distance to its k-th neighbour."""
         return self._nearest[-1].value
 
+    def _empty(self, length: int) -> list[Variable]:
+        return [self.k.variable(self.k.constant(math.inf, F32, self._lanes)) for _ in range(length)]
+
     def _distances(self, index: Value) -> list[Value]:
-        """In z, then in each distinct column of the pairs."""
-        point = self._search.found[index].to(I64)
-        gaps = self._gaps_to(point)
-        in_z = self._search.distances[point].spread(self._lanes)
-        return [in_z, *map(gaps.shuffle, dict.fromkeys(self._columns))]
+        """In z with each distinct column of the pairs."""
+        return list(map(self._listing.with_columns(index).shuffle, self._columns))
 
     def catch_up(self) -> None:
-        """Take in the points that the search has found since last time."""
-        with self.k.loop(self._seen.value, self._search.count.value) as index:
-            moving = reduce(_farther, self._distances(index))
-            for slot in self._nearest:  # insertion into a sorted list, in every lane at once
-                held = slot.value
-                slot.set(held.at_most(moving))
-                moving = _farther(moving, held)
-        self._seen.set(self._search.count.value)
+        """Take in the points that have been listed since last time, in twos.
+
+        The farther of two is a neighbour only if the nearer is, so half as long a list holds them.
+        """
+        count, seconds = self._listing.count.value, self._empty(len(self._nearest) // 2)
+        with self.k.loop(self._seen.value, count, 2) as index:
+            one, other = (reduce(_farther, self._distances(index + n)) for n in range(2))
+            _insert(one.at_most(other), self._nearest)
+            _insert(_farther(one, other), seconds)
+        for second in seconds:
+            _insert(second.value, self._nearest)
+        self._seen.set(count)
         widest = self.radius.bits_as(I32).intrinsic("vector.reduce.smax", scalar_result=True)
         self.reach.set(widest.bits_as(F32))
 
@@ -136,9 +169,9 @@ class _Estimates:
         k, radius = self.k, self.radius
         counts = [k.variable(k.constant(0, I32, self._lanes)) for _ in range(spaces)]
         with k.loop(0, self._seen.value) as index:
-            in_z, *in_columns = (distance < radius for distance in self._distances(index))
-            for count, inside in zip(counts, [in_z, *(in_z & t for t in in_columns)], strict=False):
-                count.set(inside.select(count.value + 1, count.value))
+            distances = [self._listing.in_z[index].spread(self._lanes), *self._distances(index)]
+            for count, distance in zip(counts, distances, strict=False):
+                count.set((distance < radius).select(count.value + 1, count.value))
         tallies = [k.scratch(self._lanes, I32) for _ in counts]
         for tally, count in zip(tallies, counts, strict=True):
             tally[0] = count.value
@@ -154,21 +187,17 @@ def neighbour_kernel(
     A pair (a, b) of `rows`' columns gives ψ(n_z+1) − ψ(n_az+1) − ψ(n_bz+1), for the CMI. If every
     pair is (a, a), they give −ψ(n_z+1) − ψ(n_a+1), for the MI, with n_a found in `ordered`.
     """
-    search = _Search(k, dimensions)
-    rows, ordered, size = k.array("rows", F32), k.array("ordered", F32), k.scalar("size")
+    listing = _Listing(_Search(k, dimensions), width)
+    ordered, size = k.array("ordered", F32), k.scalar("size")
     queries, query_count = k.array("queries", I64), k.scalar("query_count")
     groups, digamma, sums = k.array("groups", I64), k.array("digamma"), k.array("sums")
     shares = {first: pairs[first : first + FAN] for first in range(0, len(pairs), FAN)}
     usual_reach = k.variable(k.constant(0.2, F32))
     with k.loop(0, query_count) as turn:
         query = queries[turn]
-        own = rows.load(query * width, width)
-
-        def gaps_to(point: Value) -> Value:
-            return abs(rows.load(point * width, width) - own)
-
-        vectors = [_Estimates(search, gaps_to, share, neighbours) for share in shares.values()]
-        reach = _find_neighbours(search, query, vectors, usual_reach.value * _FIRST_SHELL + 1e-9)
+        own = listing.row(query)
+        vectors = [_Estimates(listing, share, neighbours) for share in shares.values()]
+        reach = _find_neighbours(listing, query, vectors, usual_reach.value * _FIRST_SHELL + 1e-9)
         usual_reach.set(usual_reach.value * 0.8 + reach * 0.2)
         for (first, share), estimates in zip(shares.items(), vectors, strict=True):
             row = sums.at(groups[query] * len(pairs) + first)
@@ -185,14 +214,14 @@ def neighbour_kernel(
 
 
 def _find_neighbours(
-    search: _Search, query: Value, vectors: list[_Estimates], first_reach: Value
+    listing: _Listing, query: Value, vectors: list[_Estimates], first_reach: Value
 ) -> Value:
     """Widen the search until every estimate has its neighbours. Returns the widest radius."""
-    k = search.k
+    k = listing.k
     inner, outer = k.variable(k.constant(0, F32)), k.variable(first_reach)
-    search.count.set(0)
+    listing.count.set(0)
     with k.while_(lambda: outer.value > inner.value):
-        search.gather(query, inner.value, outer.value)
+        listing.extend(query, inner.value, outer.value)
         for estimates in vectors:
             with k.when(estimates.reach.value > inner.value):
                 estimates.catch_up()
