@@ -1,8 +1,9 @@
 """How near the kernels come to one core's peak rate of arithmetic.
 
 Each workload is timed as it is, and run elsewhere with a counter in every block of its kernels. A
-product, a sum or a comparison is one operation, and half of one in single precision. The time is
-that of the whole call, so Python and NumPy count against the kernel.
+product, a sum or a comparison is one operation, and half of one in single precision. That includes
+comparing vectors of distances by their bits, but no other work on integers. The time is that of the
+whole call, so Python and NumPy count against the kernel.
 """
 
 import os
@@ -27,8 +28,9 @@ from benchmarks.harness import Measurement, one_core, seconds
 _PEAK = "Peak, by fused multiply-adds"
 _CHAINS, _ROUNDS = 12, 20_000_000
 _ARITHMETIC = re.compile(
-    r"= (?:(?P<fused>call) |fadd |fsub |fmul |fdiv |fcmp \w+ )(?:contract )?"
-    r"(?:<(?P<lanes>\d+) x )?(?P<element>double|float)(?(fused)>? @llvm.fmuladd)"
+    r"= (?:(?P<fused>call) |fadd |fsub |fmul |fdiv |fcmp \w+ |(?P<by_bits>icmp s[gl]t )(?=<))"
+    r"(?:contract )?(?:<(?P<lanes>\d+) x )?(?P<element>(?(by_bits)i32|(?:double|float)))"
+    r"(?(fused)>? @llvm.fmuladd)"
 )
 
 
