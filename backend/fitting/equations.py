@@ -7,8 +7,8 @@ from backend.clamp.march import March, Observation, march_arguments
 from backend.clamp.system import ChannelSystem
 from backend.engine.builder import LANES, Builder
 from backend.engine.kernels import aligned_empty, kernel
-from backend.engine.values import F64
 from backend.fitting.bins import Bins
+from backend.information.fisher import FisherMatrix
 from backend.models.channels import Channel
 from backend.records import Array
 
@@ -23,24 +23,21 @@ def normal_equations_kernel(k: Builder, system: ChannelSystem) -> None:
     data, weights, sums = k.array("data"), k.array("counts"), k.array("sums")
     rows, keeps_rows = k.array("rows"), k.scalar("keeps_rows")
     size = len(system.varied) + 1
-    z = k.scratch(size * LANES)
-    with k.loop(0, size * size * LANES, LANES) as index:
-        sums[index] = k.constant(0.0, F64, LANES)
+    products = FisherMatrix(k, size)
+    products.clear()
 
     def observe(seen: Observation) -> None:
-        for n, value in enumerate([*seen.sensitivities, data[seen.slot] - seen.current]):
-            z[n * LANES] = value
-        # A loop over rows keeps the code, and so the wait for it, in proportion to the model.
-        with k.loop(0, size) as i:
-            weighted = z.load(i * LANES, LANES) * weights[seen.slot]
-            row = sums.at(i * (size * LANES))
-            for j in range(0, size * LANES, LANES):
-                row[j] = row.load(j, LANES) + weighted * z.load(j, LANES)
-        with k.when(keeps_rows > 0), k.loop(0, size) as i:
-            rows[seen.slot * size + i] = z[i * LANES]
+        z = [*seen.sensitivities, data[seen.slot] - seen.current]
+        products.add(z, weights[seen.slot])
+        with k.when(keeps_rows > 0):
+            for n, value in enumerate(z):
+                rows[seen.slot * size + n] = value.lane(0)
 
     with k.loop(0, march.cell_count, LANES) as first_cell:
         march.run(first_cell, observe)
+    with k.loop(0, size) as i, k.loop(0, i + 1) as j:
+        total = products.entries.load((i * size + j) * LANES, LANES)
+        sums[(i * size + j) * LANES] = sums[(j * size + i) * LANES] = total
 
 
 class Sums(Struct, frozen=True):
