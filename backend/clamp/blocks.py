@@ -119,7 +119,8 @@ class Block(Struct, frozen=True):
         matrix = {at: -coupling for at, coupling in couplings.items()}
         for n in range(len(inflows)):
             matrix[n, n] = 1 + matrix.get((n, n), graph.ZERO)
-        factors = SparseLU(matrix, len(inflows))
+        column_sum = None if self.total is None else graph.ONE
+        factors = SparseLU(matrix, len(inflows), column_sum=column_sum)
         states, rates = (
             factors.solve(
                 [x + reach * (y - x) + part_ms * s for x, y, s in zip(*side, strict=True)]
@@ -165,6 +166,7 @@ def _relax(gate: Node, elapsed: Node, first: Node, last: Node | None = None) -> 
     """Solve x' = target − x for `elapsed` time constants, with the target moving linearly."""
     last = first if last is None else last
     decay = graph.exp(-elapsed)
-    safe = graph.select(elapsed > 1e-6, elapsed, 1)
-    lag = graph.select(elapsed > 1e-6, (1 - decay) / safe, 1 - 0.5 * elapsed)
+    is_long = elapsed > 5e-3  # or else 1 − decay would lose too many digits
+    series = 1 + elapsed * (elapsed * (1 / 6) - 0.5)
+    lag = graph.select(is_long, (1 - decay) / graph.select(is_long, elapsed, 1), series)
     return last + (gate - first) * decay - (last - first) * lag

@@ -31,8 +31,10 @@ class Observation(Struct, frozen=True):
 class March:
     """Writes the loop for the `lanes` cells from a given one. `march_arguments` feeds it."""
 
-    def __init__(self, k: Builder, system: ChannelSystem, lanes: int, sensitivities: bool) -> None:
-        self.k, self.system, self.lanes = k, system, lanes
+    def __init__(
+        self, k: Builder, system: ChannelSystem, lanes: int, sensitivities: bool, real: str = F64
+    ) -> None:
+        self.k, self.system, self.lanes, self._real = k, system, lanes, real
         self.cell_count = k.scalar("cell_count")
         self._cells, self._fixed = k.array("cells"), k.array("fixed")
         self._initial, self._from_rest = k.array("initial"), k.scalar("from_rest")
@@ -40,17 +42,22 @@ class March:
         self._run_ends, self._run_is_level = k.array("run_ends", I64), k.array("run_is_level", I64)
         self._run_start, self._slots = k.array("run_start_mV"), k.array("slots", I64)
         self._steps, self._voltages = k.array("steps_ms"), k.array("voltages_mV")
-        self._states = {s: k.variable(k.constant(0.0, F64, lanes)) for s in system.states}
+        self._states = {s: k.variable(k.constant(0.0, real, lanes)) for s in system.states}
         self._sensitivities = Sensitivities(system, system.varied if sensitivities else ())
         work, self._length = k.array("work"), len(self._sensitivities.symbols) * lanes
         self._rates = [work.at(n * self._length) for n in range(len(Rates._fields))]
 
     def run(self, first_cell: Value, observe: Callable[[Observation], None]) -> None:
         k, system = self.k, self.system
-        scope: Scope = {node: self._wide(self._fixed[n]) for n, node in enumerate(system.fixed)}
+        scope: Scope = {
+            node: self._fixed[n].spread(self.lanes) for n, node in enumerate(system.fixed)
+        }
         for n, node in enumerate(system.varied):
             scope[node] = self._cells.load(self.cell_count * n + first_cell, self.lanes)
+        k.real = F64  # for the steady state, in which a stiff chain's rates cancel
         self._begin(scope)
+        k.real = self._real
+        scope = {node: value.to(k.real) for node, value in scope.items()}
         level, curve = map(self._sensitivities.step, (START, END))
         k.hoist([*level.nodes, *curve.nodes], scope, self.lanes)
         begin = k.variable(0)
@@ -65,11 +72,11 @@ class March:
             begin.set(steps[1])
 
     def _wide(self, scalar: Value) -> Value:
-        return scalar.spread(self.lanes)
+        return scalar.to(self.k.real).spread(self.lanes)
 
     def _begin(self, scope: Scope) -> None:
         for n, state in enumerate(self._states.values()):
-            state.set(self._initial[n])
+            state.set(self._initial[n].to(self._real))
         self.k.clear(self._rates[0], len(self._rates) * self._length, self.lanes)
         with self.k.when(self._from_rest > 0):
             self._advance(self._sensitivities.rest(), scope | {START: self._wide(self._holding)})
@@ -102,7 +109,7 @@ class March:
     def _advance(self, move: Move, scope: Scope) -> list[Value]:
         states = self.k.evaluate(move.states, scope, self.lanes)
         for variable, value in zip(self._states.values(), states, strict=True):
-            variable.set(value)
+            variable.set(value.to(self._real))
         for plan in move.plans:
             plan.solve(self.k, scope, self._rates, self._rates[0 if plan.is_last else 1])
         return states

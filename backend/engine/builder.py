@@ -110,6 +110,7 @@ class Builder(Code):
         super().__init__()
         self.best_lanes = best_lanes  # on this processor, for a kernel that is short of registers
         self.arguments: list[tuple[str, str, bool]] = []  # name, element, whether an array
+        self.real = F64  # the type of a graph's values
         self.digits = elementary.FULL_DIGITS  # of exp, log and pow in graphs
         self.reach = elementary.FULL_REACH  # of exp in graphs
         self._allocations: list[str] = []
@@ -203,13 +204,14 @@ class Builder(Code):
         for node in graph.in_order(outputs, scope):
             args = [scope[arg] for arg in node.args]
             if node.value is not None:
-                scope[node] = self.constant(node.value, F64, lanes)
+                scope[node] = self.constant(node.value, self.real, lanes)
             elif node.op == "symbol":
                 raise KeyError(f"{node.name} has no value")
             elif node.op == "exp":
                 scope[node] = elementary.exp(args[0], self.digits, self.reach)
             elif node.op in _APPROXIMATED:
-                scope[node] = _APPROXIMATED[node.op](*args, self.digits)
+                doubles = (arg.to(F64) for arg in args)
+                scope[node] = _APPROXIMATED[node.op](*doubles, self.digits).to(self.real)
             elif node.op in _OPERATORS:
                 scope[node] = _OPERATORS[node.op](*args)
             else:

@@ -6,27 +6,30 @@ from functools import cache
 
 import numpy as np
 
-from backend.engine.values import F64, I64, Value
+from backend.engine.values import F32, F64, I32, I64, Value
 
 FULL_DIGITS = 15
 FULL_REACH = 708.0
 # Within this, the slope of a steep 1/(1 + exp) is never ∞ · 0.
 SAFE_REACH = 300.0
+SINGLE_REACH = 87.0
 _LN2 = math.log(2)
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # the first has few bits
-_ROUNDER = 1.5 * 2**52  # adding it leaves the nearest integer in the low bits
+# For each type: the integer as wide, the bits of its fraction, and the bias of its exponent.
+_FORMATS = {F64: (I64, 52, 1023), F32: (I32, 23, 127)}
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
 def exp(x: Value, digits: int = FULL_DIGITS, reach: float = FULL_REACH) -> Value:
     """Good to about `digits` digits, exact in value and slope at 0, and level past ±`reach`."""
     x = x.at_least(-reach).at_most(reach)
-    shifted = x * (1 / _LN2) + (_ROUNDER + 1023)
-    power = shifted - (_ROUNDER + 1023)
+    integer, fraction_bits, bias = _FORMATS[x.element]
+    rounder = 1.5 * 2**fraction_bits + bias  # adding it leaves the nearest integer in the low bits
+    shifted = x * (1 / _LN2) + rounder
+    power = shifted - rounder
     r = x - power * _LN2_HIGH - power * _LN2_LOW if digits > 12 else x - power * _LN2
-    return _polynomial(r, (1.0, 1.0, *_exp_tail(digits))) * (shifted.bits_as(I64) << 52).bits_as(
-        F64
-    )
+    scale = (shifted.bits_as(integer) << fraction_bits).bits_as(x.element)
+    return _polynomial(r, (1.0, 1.0, *_exp_tail(digits))) * scale
 
 
 def log(x: Value, digits: int = FULL_DIGITS) -> Value:

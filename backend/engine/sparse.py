@@ -24,20 +24,37 @@ def markowitz_order(entries: Iterable[tuple[int, int]], size: int, last: int = -
 
 
 class SparseLU:
-    """Factors with no pivoting at run time, which suits I/(γh) − J and rate matrices."""
+    """Factors with no pivoting at run time, which suits I/(γh) − J and rate matrices.
 
-    def __init__(self, matrix: Mapping[tuple[int, int], Any], size: int, last: int = -1) -> None:
+    If every column adds up to `column_sum`, each pivot is found from the rest of its column, as in
+    the GTH algorithm for Markov chains. Nothing then cancels, however stiff the chain is.
+    """
+
+    def __init__(
+        self,
+        matrix: Mapping[tuple[int, int], Any],
+        size: int,
+        last: int = -1,
+        column_sum: Any = None,
+    ) -> None:
         self.order = markowitz_order(matrix, size, last)
         self.upper: list[dict[int, Any]] = [{} for _ in range(size)]  # by row, off the diagonal
         self.lower: list[dict[int, Any]] = [{} for _ in range(size)]
         self.inverse_pivots: dict[int, Any] = {}
         for (row, column), entry in sorted(matrix.items()):
             self.upper[row][column] = entry
+        sums = [column_sum] * size  # of the rows that are left
         for done, pivot in enumerate(self.order, 1):
-            self.inverse_pivots[pivot] = 1.0 / self.upper[pivot].pop(pivot)
-            for row in self.order[done:]:
-                if pivot in self.upper[row]:
-                    self._eliminate(pivot, row)
+            below = [row for row in self.order[done:] if pivot in self.upper[row]]
+            diagonal = self.upper[pivot].pop(pivot)
+            if column_sum is not None:
+                diagonal = sums[pivot] - sum(self.upper[row][pivot] for row in below)
+            self.inverse_pivots[pivot] = inverse = 1 / diagonal
+            for row in below:
+                self._eliminate(pivot, row)
+            if column_sum is not None:
+                for column, entry in self.upper[pivot].items():
+                    sums[column] = sums[column] - sums[pivot] * inverse * entry
 
     def _eliminate(self, pivot: int, row: int) -> None:
         entries = self.upper[row]

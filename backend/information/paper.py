@@ -6,7 +6,7 @@ import numpy as np
 
 from backend.clamp.checks import require_ordinary_size
 from backend.clamp.grid import Grid, Resolution, quadrature_grid
-from backend.clamp.responses import respond
+from backend.clamp.responses import least_care, respond
 from backend.engine import graph
 from backend.information.criteria import summarise, time_course
 from backend.information.estimators import Estimators
@@ -40,10 +40,11 @@ def current_modes(
     channel: Channel, grid: Grid, cells: Array, modes: int, seed: int
 ) -> Decomposition:
     require_ordinary_size(channel, cells[:, :_TYPICAL_CELLS])
+    care = least_care(channel, grid, cells[:, :_TYPICAL_CELLS])
     from_rest = not channel.defaults.paper_prior  # the paper starts its own model with gates shut
 
     def currents(part: slice) -> Array:
-        return respond(channel, grid, cells[:, part], from_rest=from_rest, rough=True).current
+        return respond(channel, grid, cells[:, part], from_rest=from_rest, care=care).current
 
     rng = np.random.default_rng([seed, 1])
     with np.errstate(all="ignore"):

@@ -10,8 +10,8 @@ from backend.records import Array, Random
 _SPARE_MODES = 13
 _PILOT_CELLS = 960
 _MOST_PILOT_VALUES = 30_000_000
-_CACHED_VALUES = 200_000  # currents simulated at a time, so that they stay in the CPU's cache
-_WHOLE_VECTORS = 16
+_CACHED_VALUES = 400_000  # currents simulated at a time, so that they stay in the CPU's cache
+_WHOLE_VECTORS = 32
 
 
 class Decomposition(Struct, frozen=True):

@@ -61,7 +61,9 @@ def _drawing_times(timeline: Timeline, resolution: Resolution) -> Array:
 
 def _band(channel: Channel, grid: Grid) -> Array:
     cells = even_cells(list(channel.prior().values()), _BAND_CELLS, np.random.default_rng(0))
-    currents = np.nan_to_num(respond(channel, grid, cells, rough=True).current, posinf=0, neginf=0)
+    currents = np.nan_to_num(
+        respond(channel, grid, cells, care="rough").current, posinf=0, neginf=0
+    )
     return np.sort(currents, axis=1)[:, [1, -2]].T
 
 

@@ -12,9 +12,10 @@ from sksundae.cvode import CVODE
 
 import ionsight
 from backend.clamp.blocks import Block
-from backend.clamp.responses import respond
+from backend.clamp.responses import least_care, respond
 from backend.clamp.simulation import accurate_grid, simulate
 from backend.engine import graph
+from backend.information.paper import paper_cells, paper_grid
 from backend.models.channels import BUNDLED, load_channel
 from backend.models.choice import ChannelChoice, ModelSource
 from backend.models.reading import model_text
@@ -165,3 +166,27 @@ def test_sampled_staircase_gives_the_current_of_its_segments():
     np.testing.assert_allclose(
         sampled.current, drawn.current, atol=1e-3 * drawn.current.abs().max()
     )
+
+
+@pytest.mark.parametrize("name", ["herg", "wang1997", "moreno2016"])
+def test_single_precision_follows_every_cell_of_a_wide_prior(name):
+    channel = bundled(name)
+    grid, cells = paper_grid(channel, play(library_protocol("pr7"))), paper_cells(channel, 200, 0)
+    assert least_care(channel, grid, cells) == "single"
+    single, full = (respond(channel, grid, cells, care=care).current for care in ("single", "full"))
+    assert (np.abs(single - full).max(axis=0) < 5e-5 * np.abs(full).max(axis=0)).all()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        model_text(ModelSource("zeng1995")),
+        MIXED_MODEL,
+        model_text(ModelSource("herg")).replace("P1 * exp(P2 * V)", "1e40 * P1 * exp(P2 * V - 92)"),
+    ],
+    ids=["0/0", "a state left out", "huge factors"],
+)
+def test_single_precision_is_not_used_where_it_would_fail(text):
+    channel = load_channel(ChannelChoice(ModelSource("upload.mmt", text)))
+    grid = paper_grid(channel, play(library_protocol("pr7")))
+    assert least_care(channel, grid, channel.reference_cell) == "rough"

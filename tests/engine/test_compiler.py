@@ -1,5 +1,8 @@
 """Compiled graphs against NumPy, and symbolic derivatives against differences."""
 
+from fractions import Fraction
+from itertools import permutations
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -112,6 +115,18 @@ def test_sparse_factors_solve_like_dense_ones(seed):
     right = rng.normal(size=9)
     entries = {index: value for index, value in np.ndenumerate(matrix) if value}
     np.testing.assert_allclose(SparseLU(entries, 9).solve(right), np.linalg.solve(matrix, right))
+
+
+def test_known_column_sums_keep_every_digit_of_a_stiff_chain():
+    rng = np.random.default_rng(0)
+    rates = {(i, j): 10.0 ** rng.uniform(-3, 17) for i, j in permutations(range(5), 2) if i * j < 5}
+    exact = {at: -Fraction(rate) for at, rate in rates.items()}
+    exact |= {(n, n): 1 - sum(x for (_, j), x in exact.items() if j == n) for n in range(5)}
+    expected = np.array(SparseLU(exact, 5).solve([Fraction(1), 0, 0, 0, 0]), float)
+    rounded = {at: float(entry) for at, entry in exact.items()}
+    found = SparseLU(rounded, 5, column_sum=1.0).solve([1.0, 0, 0, 0, 0])
+    np.testing.assert_allclose(found, expected, rtol=1e-14)
+    assert sum(found) == pytest.approx(1, abs=1e-14)
 
 
 @kernel

@@ -23,6 +23,7 @@ NUMERICAL_TESTS = {
     "clamp/test_simulation.py": [
         "test_sensitivities_equal_differences[herg]",
         "test_sensitivities_equal_differences[wang1997]",
+        "test_single_precision_follows_every_cell_of_a_wide_prior[wang1997]",
     ],
     "information/test_estimators.py": ["test_equal_to_a_direct_count"],
     "information/test_scores.py": ["test_covariance_equals_that_from_every_sample[herg-noise0]"],

@@ -73,7 +73,7 @@ def test_variance_about_the_mean_current_is_the_published_share():
     channel = load_channel()
     grid = paper_grid(channel, play(library_protocol("pr7")))
     cells = paper_cells(channel, 3_000, 0)
-    currents = respond(channel, grid, cells, from_rest=False, rough=True).current
+    currents = respond(channel, grid, cells, from_rest=False, care="rough").current
     modes = current_modes(channel, grid, cells, 3, 0).modes
     kept = ((modes * grid.weights_ms) @ currents).var(axis=1).sum()
     share = kept / (grid.weights_ms @ currents.var(axis=1))
