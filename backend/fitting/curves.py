@@ -1,7 +1,8 @@
 """A channel's steady states, activation and time constants against voltage."""
 
+from dataclasses import dataclass
+
 import numpy as np
-from msgspec import Struct
 
 from backend.clamp.blocks import VOLTAGE
 from backend.clamp.grid import Resolution, graded_times, sampling_grid
@@ -20,7 +21,8 @@ _STEP_MS = 10_000.0
 _SLOWEST_SHOWN = 4  # of a chain's time constants
 
 
-class Curves(Struct, frozen=True):
+@dataclass(frozen=True)
+class Curves:
     """A model's gating at each voltage.
 
     Attributes:
