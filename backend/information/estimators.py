@@ -40,16 +40,17 @@ class Estimators:
         # digamma[n] is ψ(n + 1).
         self._digamma = np.append(0, np.cumsum(1 / np.arange(1, self._size))) - np.euler_gamma
         places = padded(self._size, FAN**3)
-        z = np.full((self._dimensions, places), np.nan, np.float32)
-        z[:, : self._size] = output[:, self._order]
+        z = aligned_empty((self._dimensions, places), np.float32)
+        z[:, : self._size], z[:, self._size :] = output[:, self._order], np.nan
         self._tree = {
-            "z": np.nan_to_num(z, nan=np.inf),
+            "z": z,
             "places": places,
             "leaves": _boxes(z, FAN),
             "branches": _boxes(z, FAN**2),
             "branch_count": places // FAN**2,
             "set_bits": SET_BITS,
         }
+        z[:, self._size :] = np.inf  # the boxes ignore the padding, and a search never reaches it
 
     @property
     def ceiling(self) -> float:
@@ -86,9 +87,10 @@ class Estimators:
         sums = np.zeros((self._group_count, len(pairs)))
         neighbour_kernel(self._dimensions, self.neighbours, width, pairs)(
             **self._tree,
-            distances=np.empty(places, np.float32),
+            distances=aligned_empty((places,), np.float32),
             found=np.empty(places + FAN, np.int32),
             near_leaves=np.empty(places // FAN + FAN, np.int32),
+            chosen=np.empty(places // FAN, np.int64),
             in_z=np.empty(places, np.float32),
             with_columns=aligned_empty((places + 1, width), np.float32),
             rows=rows,

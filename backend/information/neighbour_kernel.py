@@ -43,6 +43,7 @@ class _Search:
         self._branch_count, self._set_bits = k.scalar("branch_count"), k.array("set_bits", I32)
         self.distances, self.found = k.array("distances", F32), k.array("found", I32)
         self._near_leaves = k.array("near_leaves", I32)
+        self._chosen = k.array("chosen", I64)
         self.count = k.variable(0)
 
     def gather(self, query: Value, inner: Value, outer: Value) -> None:
@@ -55,9 +56,8 @@ class _Search:
             with k.each_lane(near) as lane:
                 leaf = (first + lane) * FAN
                 reached = self._box_distance(self._leaf_boxes, self._places // FAN, leaf, centre)
-                leaf_count.set(
-                    self._pack(self._near_leaves, leaf_count.value, reached < outer, leaf)
-                )
+                chosen = (reached < outer).mask_bits()
+                leaf_count.set(self._pack(self._near_leaves, leaf_count.value, chosen, leaf))
         with k.loop(0, leaf_count.value) as index:
             first = self._near_leaves[index].to(I64) * FAN
             gaps = [
@@ -67,7 +67,11 @@ class _Search:
             self.distances[first] = distance
             is_self = k.constant(list(range(FAN)), I32).equals((query - first).to(I32))
             in_shell = (distance >= inner) & (distance < outer) & ~is_self
-            self.count.set(self._pack(self.found, self.count.value, in_shell, first))
+            self._chosen[index] = in_shell.mask_bits()
+        # In a loop of its own, since where a leaf's points go depends on all the leaves before.
+        with k.loop(0, leaf_count.value) as index:
+            first = self._near_leaves[index].to(I64) * FAN
+            self.count.set(self._pack(self.found, self.count.value, self._chosen[index], first))
 
     def _box_distance(
         self, boxes: Memory, count: Value, first: Value, centre: list[Value]
@@ -78,9 +82,8 @@ class _Search:
             gaps.append(x - boxes.load(count * (self.dimensions + d) + first, FAN))
         return reduce(Value.at_least, gaps)
 
-    def _pack(self, into: Memory, length: Value, chosen: Value, first: Value) -> Value:
-        """Append first + lane for each chosen lane, with no branch to mispredict."""
-        bits = chosen.mask_bits()
+    def _pack(self, into: Memory, length: Value, bits: Value, first: Value) -> Value:
+        """Append first + lane for each set bit, with no branch to mispredict."""
         for shift in range(0, FAN, 8):
             byte = (bits >> shift) & 255
             into[length] = self._set_bits.load(byte * 8, 8) + (first + shift).to(I32)
