@@ -58,7 +58,7 @@ def beat_plot(traces: Sequence[Trace], quantity: Literal["voltage", "calcium"]) 
 
 def _joined(pieces: Sequence[Array]) -> dict[str, str]:
     """One array, with the gaps at which Plotly lifts its pen."""
-    return packed(np.concatenate([np.append(piece, np.nan) for piece in pieces])[:-1])
+    return packed(np.concatenate([part for piece in pieces for part in (piece, [np.nan])][:-1]))
 
 
 def _end_of_action_ms(traces: Sequence[Trace]) -> float:
