@@ -74,7 +74,16 @@
     soon();
   });
   addEventListener("scroll", soon, { capture: true, passive: true });
-  addEventListener("beforeprint", drawAll);
+
+  // Paper has another width, to which a viewBox lets the style sheet scale a figure.
+  const layers = () => document.querySelectorAll(".graph .main-svg");
+  addEventListener("beforeprint", () => {
+    drawAll();
+    for (const svg of layers()) {
+      svg.setAttribute("viewBox", `0 0 ${svg.width.baseVal.value} ${svg.height.baseVal.value}`);
+    }
+  });
+  addEventListener("afterprint", () => layers().forEach((svg) => svg.removeAttribute("viewBox")));
 
   function Plot({ figure, setProps }) {
     const element = useRef();
