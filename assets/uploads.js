@@ -53,11 +53,35 @@
     request.send(body);
   }
 
-  function take(event) {
+  /** A file, or all that a folder holds apart from hidden files. */
+  async function filesIn(entry) {
+    if (entry.isFile) return [await new Promise((...settle) => entry.file(...settle))];
+    const [reader, entries] = [entry.createReader(), []];
+    const next = () => new Promise((...settle) => reader.readEntries(...settle));
+    for (let some = await next(); some.length; some = await next()) entries.push(...some);
+    const shown = entries.filter(({ name }) => !name.startsWith("."));
+    return (await Promise.all(shown.map(filesIn))).flat();
+  }
+
+  async function chosenFiles({ dataTransfer, target }) {
+    const items = Array.from(dataTransfer?.items ?? []);
+    const entries = items.map((item) => item.webkitGetAsEntry()).filter(Boolean);
+    if (!entries.some((entry) => entry.isDirectory)) {
+      return Array.from(dataTransfer?.files ?? target.files);
+    }
+    const files = (await Promise.all(entries.map(filesIn))).flat();
+    if (!files.length) throw new Error("It holds no files.");
+    return files;
+  }
+
+  async function take(event) {
     const zone = event.target.closest?.(".upload");
     if (!zone) return;
     const control = zone.querySelector("[data-upload]").dataset;
-    const files = Array.from(event.dataTransfer?.files ?? event.target.files);
+    const files = await chosenFiles(event).catch((error) => {
+      refuse(control.upload, `The folder could not be read. ${error.message}`);
+      return [];
+    });
     if (files.length > 1 && !zone.querySelector("input").multiple) {
       refuse(control.upload, "Give one file at a time here.");
     } else if (files.length) {

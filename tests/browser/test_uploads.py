@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+import ionsight
 from tests.browser.reading import upload
 
 STEPS = "duration_ms,voltage_mV\n100,-80\n200,40\n"
@@ -37,3 +38,28 @@ def test_a_failed_upload_says_why_and_a_dropped_file_is_read(page):
     expect(page.locator(".mantine-Pill-label", has_text="dropped")).to_be_visible()
     expect(reply).to_be_empty()
     expect(page.locator(".upload-active")).to_have_count(0)
+
+
+def drop_from_disk(page, button, path):
+    button.scroll_into_view_if_needed()
+    box, session = button.bounding_box(), page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        event = {"type": kind, "x": box["x"] + 9, "y": box["y"] + 9, "data": data}
+        session.send("Input.dispatchDragEvent", event)
+
+
+def test_a_dropped_folder_gives_the_files_in_it(page, tmp_path):
+    (tmp_path / "plate" / "row").mkdir(parents=True)
+    page.goto("/fit")
+    expect(page.locator("#fit-parameters")).to_contain_text("P8")
+    button = page.locator("#fit-fitted-recordings-upload button")
+    drop_from_disk(page, button, tmp_path / "plate")
+    expect(page.locator("#fit-fitted-recordings-upload-reply")).to_contain_text("holds no files")
+
+    (tmp_path / "plate" / ".DS_Store").write_bytes(b"\0")
+    recording = ionsight.simulate("pr7", dt=2)[["time_ms", "current"]]
+    for name in ("well-1.csv", "row/well-2.csv"):
+        recording.to_csv(tmp_path / "plate" / name, index=False)
+    drop_from_disk(page, button, tmp_path / "plate")
+    expect(page.locator(".mantine-Pill-label", has_text="well-")).to_have_count(2)
