@@ -1,6 +1,5 @@
 """A disk cache for what is slow to derive and never a result: parsed models and machine code."""
 
-import dataclasses
 import os
 import tempfile
 import time
@@ -36,9 +35,6 @@ def _described(part: object) -> object:
         return [_described(item) for item in part]
     if isinstance(part, msgspec.Struct):
         return type(part).__name__, _described(msgspec.structs.astuple(part))
-    if dataclasses.is_dataclass(part):
-        values = [getattr(part, field.name) for field in dataclasses.fields(part)]
-        return type(part).__name__, _described(values)
     raise TypeError(f"{type(part).__name__} has no stable fingerprint")
 
 
@@ -65,7 +61,6 @@ def cached(key: str, make: Callable[[], bytes]) -> bytes:
     with suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         _prune(folder)
-        _drop_unsuffixed(folder)
         # A draft has the suffix too, so that pruning removes one that a crash leaves.
         with tempfile.NamedTemporaryFile(dir=folder, suffix=_SUFFIX, delete=False) as draft:
             draft.write(_checksum(path.name, content) + content)
@@ -89,13 +84,4 @@ def _prune(folder: Path) -> None:
     for count, (path, total) in enumerate(zip(newest_first, totals, strict=True), 1):
         if count > _MOST_ENTRIES or total > _MOST_BYTES:
             with suppress(OSError):
-                path.unlink()
-
-
-def _drop_unsuffixed(folder: Path) -> None:
-    """Release 0.1.0's entries. Their checksum tells them from other files with such names."""
-    for path in folder.glob("[0-9a-f]" * 32):
-        with suppress(OSError):
-            stored = path.read_bytes()
-            if stored[:_CHECKSUM_BYTES] == _checksum("", stored[_CHECKSUM_BYTES:]):
                 path.unlink()

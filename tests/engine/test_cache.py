@@ -3,7 +3,6 @@
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from hashlib import blake2b
 
 import pytest
 
@@ -69,11 +68,3 @@ def test_code_that_was_replaced_while_it_ran_shares_no_entry(monkeypatch):
         before_the_upgrade.setattr(cache, "_IMPORTED_AT", 0.0)
         cached("a", lambda: b"by the old code")
     assert stored("a") == b"made again"
-
-
-def test_entries_of_the_first_release_go_and_their_lookalikes_stay(folder):
-    entry, lookalike = folder / ("a" * 32), folder / ("b" * 32)
-    entry.write_bytes(blake2b(b"code", digest_size=16).digest() + b"code")
-    lookalike.write_bytes(b"someone else's file, named by its hash")
-    stored("a")
-    assert (entry.exists(), lookalike.exists()) == (False, True)
