@@ -143,6 +143,8 @@ def population(
 def _given_scales(scales: Any) -> Table | Array | None:
     import pandas as pd
 
+    if isinstance(scales, Mapping) and any(isinstance(v, pd.Series) for v in scales.values()):
+        scales = pd.DataFrame(scales)  # their labels name the cells
     if isinstance(scales, str | os.PathLike | Mapping | pd.DataFrame):
         return as_table(scales, "the scale factors")
     return None if scales is None else np.atleast_2d(np.asarray(scales, dtype=float))

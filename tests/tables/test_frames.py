@@ -46,6 +46,12 @@ def test_a_series_of_scale_factors_is_one_cell():
     assert cell[["Gsi", "GK"]].to_numpy().tolist() == [[0.9, 1.1]]
 
 
+def test_series_of_scale_factors_pair_by_their_cells_labels():
+    scales = {"Gsi": pd.Series({"a": 0.9, "b": 1.2}), "GK": pd.Series({"b": 1.1, "a": 0.8})}
+    cells = ionsight.population("lr1991", scales=scales, beats=1)
+    assert cells[["Gsi", "GK"]].to_numpy().tolist() == [[0.9, 0.8], [1.2, 1.1]]
+
+
 def test_a_repeated_name_loses_no_column():
     frame = pd.DataFrame([[1, 2, 3]], columns=["a", "b", "a"])
     with pytest.raises(InputError, match="2 columns called 'a'"):
