@@ -64,6 +64,12 @@ class Memory(Struct, frozen=True):
         for n, vector in enumerate(vectors):
             self[n * vector.lanes] = vector
 
+    def prefetch(self, index: Value | int) -> None:
+        """Start to bring an element into the cache. It may lie outside the array."""
+        self.code.declarations["declare void @llvm.prefetch.p0(ptr, i32, i32, i32)"] = None
+        call = f"call void @llvm.prefetch.p0(ptr {self.at(index).name}, i32 0, i32 3, i32 1)"
+        self.code.lines.append(call)
+
     def _address(self, index: Value | int) -> str:
         return f"ptr {self.at(index).name}, align {BITS[self.element] // 8}"
 

@@ -31,6 +31,7 @@ from backend.engine.graph import Node
 from backend.engine.values import F64, I64, Value
 
 WORK_ENTRIES = 3 + 2 * MOST_STAGES  # that a tape needs beside its record
+_READ_AHEAD = 3  # entries
 
 
 @lru_cache(maxsize=16)
@@ -114,6 +115,7 @@ class Tape:
                 with self._in_run(run, is_curve, reverse.outputs + move.nodes, scope) as in_run:
                     level, duration = k.variable(zero), k.variable(zero)
                     with k.loop(last - 1, first - 1, -1) as node:
+                        self._prefetch(self.entry(record, node - _READ_AHEAD))
                         own_level, own_duration = pull_on_row(node, self._pulls)
                         before = self.entry(record, node)
                         inner = self._at_node(in_run, node, is_curve, before)
@@ -126,6 +128,11 @@ class Tape:
                         sums[run * LANES] = sums.load(run * LANES, LANES) + finite_or_zero(
                             own.value
                         )
+
+    def _prefetch(self, entry: Memory) -> None:
+        """A processor does not foresee reads that go forwards in entries that go backwards."""
+        with self.k.loop(0, self._width * LANES, LANES) as index:
+            entry.prefetch(index)
 
     def _nodes_of(self, run: Value) -> tuple[Value, Value]:
         return (run > 0).select(self._run_ends[(run - 1).at_least(0)], 0), self._run_ends[run]
