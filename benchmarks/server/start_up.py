@@ -21,19 +21,15 @@ def measure(folder: Path) -> Iterator[Measurement]:
     # Both sides start from compiled bytecode, as they do from a user's second start on.
     cached = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
     ours = Server(folder, environment=cached)
-    empty, libraries = (
-        Process([sys.executable, "-c", imports + _EMPTY_APP, ours.port], folder / "log", cached)
-        for imports in ("", "import dash_mantine_components, llvmlite.binding, numpy")
-    )
-    rounds = [[_first_page_s(app, ours.url) for app in (ours, empty, libraries)] for _ in range(5)]
-    ours_s, empty_s, libraries_s = map(min, zip(*rounds, strict=True))
+    empty = Process([sys.executable, "-c", _EMPTY_APP, ours.port], folder / "log", cached)
+    rounds = [[_first_page_s(app, ours.url) for app in (ours, empty)] for _ in range(12)]
+    ours_s, empty_s = map(min, zip(*rounds, strict=True))
     yield Measurement(
         "First page, against an empty Dash app",
         ours_s / empty_s,
         "×",
         at_most=1.5,
-        detail=f"{ours_s:.2f} s against {empty_s:.2f} s; the empty app takes {libraries_s:.2f} s "
-        "once it imports Mantine, NumPy and llvmlite",
+        detail=f"{ours_s:.2f} s against {empty_s:.2f} s",
     )
 
 

@@ -33,6 +33,8 @@ def create_app() -> dash.Dash:
     server.register_error_handler(InputError, lambda error: guards.plain(str(error), 422))
     plotly_json.default_engine = "json"  # given orjson, Plotly takes twice as long over a page
     mimetypes.add_type("text/javascript", ".mjs")  # Windows may have it as plain text
+    # Dash finds its caller by resolving the path of every loaded module, which takes 20 ms.
+    dash.dash.get_caller_name = lambda: "ionsight"
     app = _App(
         "ionsight",
         server=server,  # type: ignore[arg-type]
