@@ -4,6 +4,7 @@ import os
 import platform
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -44,7 +45,8 @@ def measure() -> Iterator[Measurement]:
         ("APD", Study(outputs=("APD",)), 2048),
     ):
         request = PopulationRequest(study, cells)
-        one, two = (seconds(lambda n=n, r=request: run_job(KIND, r, workers=n), 2) for n in (1, 2))
+        runs = [partial(run_job, KIND, request, workers=workers) for workers in (1, 2)]
+        one, two = np.min([[seconds(run, 1) for run in runs] for _ in range(4)], axis=0)
         detail = f"{cells:,} cells: {one:.2f} s on one, {two:.2f} s on two"
         yield Measurement(f"Two cores against one, {name}", one / two, "×", 1.8, detail=detail)
     yield from _commands()

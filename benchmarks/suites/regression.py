@@ -141,7 +141,8 @@ def _pages(page: Page, table: Path) -> Iterator[Measurement]:
     expect(page.locator("#cascade-summary")).to_contain_text("of 300")
     start = time.perf_counter()
     page.locator("#cascade-source-upload input").set_input_files(table)
-    expect(page.locator("#cascade-summary")).to_contain_text(f"of {_ROWS:,}")
+    summary = "document.querySelector('#cascade-summary')?.textContent"
+    page.wait_for_function(f"{summary}.includes('of {_ROWS:,}')", polling=20)  # `expect` is coarse
     size = f"{table.stat().st_size / 1e6:.0f} MB"
     yield Measurement(
         f"Upload to cascade, {_ROWS:,} rows", time.perf_counter() - start, "s", detail=size
