@@ -21,10 +21,17 @@ class LocalWorkers:
     def __init__(self, cores: int | None = None) -> None:
         self._cores = cores or usable_cores()
         self._workers: list[_Worker] = []
+        self._starter: threading.Thread | None = None
 
     def start(self, dispatcher: Dispatcher) -> None:
-        spares = [False] * self._cores + [True]
-        self._workers = [_Worker(dispatcher, spare) for spare in spares]
+        """In the background, since each process takes some milliseconds to start."""
+
+        def add_workers() -> None:
+            for spare in [False] * self._cores + [True]:
+                self._workers.append(_Worker(dispatcher, spare))
+
+        self._starter = threading.Thread(target=add_workers, daemon=True)
+        self._starter.start()
 
     def statuses(self) -> list[WorkerStatus]:
         busy = sum(worker.busy for worker in self._workers)
@@ -34,6 +41,8 @@ class LocalWorkers:
         return ""
 
     def close(self) -> None:
+        if self._starter:
+            self._starter.join()
         for worker in self._workers:
             worker.close()
 
