@@ -57,7 +57,7 @@ def _celery_overhead(folder: Path) -> Measurement:
         for jobs in (local, celery):
             jobs.start()
             run_s(jobs, PopulationRequest(cells=64 * cores))
-        rounds = [[run_s(jobs, request) for jobs in (local, celery)] for _ in range(2)]
+        rounds = [[run_s(jobs, request) for jobs in (local, celery)] for _ in range(5)]
     local_s, celery_s = np.min(rounds, axis=0)
     detail = f"{request.cells:,} cells on {cores} cores: {celery_s:.2f} s against {local_s:.2f} s"
     added = 100 * (celery_s / local_s - 1)

@@ -28,7 +28,7 @@ _MOST_GROWTH = 15  # ten times, and room for a logarithm and for caches
 def _cost(work: Work) -> tuple[float, float]:
     """Processor seconds, and the peak megabytes of Python objects and arrays."""
     times = []
-    for _ in range(2):  # the first may compile
+    for _ in range(5):  # the first may compile, and any may wait for new pages of memory
         start = time.process_time()
         work()
         times.append(time.process_time() - start)
