@@ -25,7 +25,6 @@ class Rig(Struct, frozen=True):
     segments: int  # in one sweep
     samples_per_sweep: int | None
     time_step_ms: float
-    voltage_step_mV: float
     export_format: str  # a key of `formats.FORMATS`
 
 
@@ -35,14 +34,13 @@ class LimitUse(Record, frozen=True):
     broken: bool
 
 
-_GRID = (TIME_STEP_MS, VOLTAGE_STEP_MV)
 # Clampex has no fixed grid; its profiles take the SyncroPatch's, which is 10 kHz.
 RIGS = {
     profile.name: profile
     for profile in (
-        Rig("syncropatch", "SyncroPatch", nanion_eph.SEGMENTS, None, *_GRID, "eph"),
-        Rig("clampex10", "Clampex 10", 10, 1_032_258, *_GRID, "atf"),
-        Rig("clampex11", "Clampex 11", 50, 5_161_290, *_GRID, "atf"),
+        Rig("syncropatch", "SyncroPatch", nanion_eph.SEGMENTS, None, TIME_STEP_MS, "eph"),
+        Rig("clampex10", "Clampex 10", 10, 1_032_258, TIME_STEP_MS, "atf"),
+        Rig("clampex11", "Clampex 11", 50, 5_161_290, TIME_STEP_MS, "atf"),
     )
 }
 
