@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from dash import Input, Output, State
+from dash import Input, Output, State, no_update
 
 from backend.fitting.example import example_request
 from backend.fitting.recordings import Recording, read_recording
@@ -112,10 +112,9 @@ class ExperimentPicker:
             Output(self.protocol, "value", allow_duplicate=True),
             *also_cleared,
             State(self.recordings, "data"),
-            State(self.protocol, "value"),
         )
         def add_recordings(
-            names: list[str], data: list[bytes], answers: Any, options: list[Any], protocol: str
+            names: list[str], data: list[bytes], answers: Any, options: list[Any]
         ) -> tuple[Any, ...]:
             files = sorted(zip(names, data, strict=True))
             found = [read_recording(*file, answers, needs_protocol=True) for file in files]
@@ -123,8 +122,8 @@ class ExperimentPicker:
             labels = {key: recording.name for key, recording in zip(keys, found, strict=True)}
             added = [{"value": key, "label": label} for key, label in labels.items()]
             earlier = [option for option in options if option["label"] not in labels.values()]
-            if all(recording.protocol for recording in found):
-                protocol = _OWN_PROTOCOL["value"]
+            has_own = all(recording.protocol for recording in found)
+            protocol = _OWN_PROTOCOL["value"] if has_own else no_update  # it may have changed since
             return [*added, *earlier], list(labels), protocol, *([] for _ in also_cleared)
 
         @self._protocol_upload.reads(

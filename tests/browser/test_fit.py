@@ -134,3 +134,22 @@ def test_faults_are_named_and_open_parameters_are_marked(fit_page):
     )
     expect_done(page, "short: fit")
     expect(page.locator("#fit-parameters tr", has_text="P4")).to_contain_text("not determined")
+
+
+def test_a_protocol_chosen_while_a_recording_is_read_stays_chosen(fit_page):
+    page, held = fit_page, []
+
+    def hold_the_reading(route):
+        if "fit-fitted-recordings-upload-sent" in route.request.post_data:
+            held.append(route)
+        else:
+            route.continue_()
+
+    page.route("**/_dash-update-component*", hold_the_reading)
+    upload(page, "fit-fitted-recordings", late=table("time_ms,current_nA", *noisy("staircase")))
+    while not held:
+        page.wait_for_timeout(20)
+    choose(page, "fit-fitted-protocol", "staircase")
+    held[0].continue_()
+    expect_done(page, "late: fit")
+    expect(page.locator("#fit-fitted-protocol")).to_have_value("staircase")
