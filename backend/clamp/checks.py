@@ -16,10 +16,9 @@ _ORDINARY_SIZES = (1e-25, 1e25)
 def require_ordinary_size(channel: Channel, cells: Array) -> None:
     """Judged on the typical one of `cells`, which is (varied, cells), with every channel open."""
     system, (least, most) = channel.system, _ORDINARY_SIZES
-    fully_open = system.current_of([graph.ONE] * len(system.states), VOLTAGE)
     inputs = channel.symbol_values | dict(zip(system.varied, cells, strict=True))
     voltages = np.reshape(USUAL_VOLTAGES_MV, (2, 1)).astype(float)
-    currents = np.atleast_2d(graph.evaluate([fully_open], inputs | {VOLTAGE: voltages})[0])
+    currents = np.atleast_2d(graph.evaluate([system.open_current], inputs | {VOLTAGE: voltages})[0])
     sizes = np.sort(np.abs(currents).max(axis=0))
     if (size := sizes[len(sizes) // 2]) > most or 0 < size < least:
         raise InputError(

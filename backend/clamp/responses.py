@@ -86,7 +86,7 @@ def least_care(channel: Channel, grid: Grid, typical_cells: Array) -> Care:
     shows as a choice in the graph), or hold very large and small values.
     """
     system = channel.system
-    nodes = graph.in_order([system.current, *(s for block in system.blocks for s in block.slopes)])
+    nodes = graph.in_order(system.equations)
     has_open_chain = any(block.total is None and not block.is_gate for block in system.blocks)
     if has_open_chain or any(node.op == "select" for node in nodes):
         return "rough"

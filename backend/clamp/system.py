@@ -32,6 +32,16 @@ class ChannelSystem(Struct, frozen=True, dict=True):
         return [state for block in self.blocks for state in block.states]
 
     @property
+    def equations(self) -> list[Node]:
+        """The current, and then every state's slope."""
+        return [self.current, *(slope for block in self.blocks for slope in block.slopes)]
+
+    @property
+    def open_current(self) -> Node:
+        """With every channel open."""
+        return self.current_of([graph.ONE] * len(self.states), VOLTAGE)
+
+    @property
     def has_only_gates(self) -> bool:
         return all(block.is_gate for block in self.blocks)
 

@@ -100,5 +100,5 @@ def _estimators(scores: Array, settings: ScoreSettings) -> Estimators:
 def _has_effect(channel: Channel) -> Array:
     """Which parameters the equations use. An estimate for any other would be noise alone."""
     system = channel.system
-    used = graph.symbols_in([system.current, *(s for block in system.blocks for s in block.slopes)])
+    used = graph.symbols_in(system.equations)
     return np.array([node in used for node in system.varied[: len(channel.parameters)]])

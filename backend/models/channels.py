@@ -132,8 +132,8 @@ class Channel(Struct, frozen=True, dict=True):
         """For an upload, whose unit may be any: 0.1% of the current with every channel open."""
         if self.defaults.noise_sd is not None:
             return self.defaults.noise_sd
-        fully_open = self.system.current_of([graph.ONE] * len(self.system.states), VOLTAGE)
-        currents = graph.evaluate([fully_open], self.symbol_values | {VOLTAGE: _RATE_CHECK_MV})[0]
+        inputs = self.symbol_values | {VOLTAGE: _RATE_CHECK_MV}
+        currents = graph.evaluate([self.system.open_current], inputs)[0]
         return float(f"{1e-3 * np.abs(currents).max():.2g}") or 1.0
 
     @cached_property
