@@ -1,10 +1,10 @@
 """The quick way through rows that all have the same cells, as programs write them."""
 
 import struct
-from dataclasses import dataclass
 
 import numpy as np
 import orjson
+from msgspec import Struct
 
 from backend.records import Array
 
@@ -12,8 +12,7 @@ _LINE_END, _SPACE, _QUOTE, _COMMA, _POINT, _ZERO = b'\n ",.0'
 _REMARK_SIGNS = b"#`%"
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(Struct, frozen=True):
     """Where the cells of a block of text lie.
 
     Attributes:

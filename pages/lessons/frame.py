@@ -147,7 +147,7 @@ def _control(control: Control, value: Any) -> html.Div:
     elif len(values) <= _MOST_SEGMENTS:
         widget = mantine.SegmentedControl(id=id, value=str(value), data=data, **named)
     else:
-        widget = mantine.Select(id=id, value=str(value), data=data, allowDeselect=False, **named)
+        widget = mantine.Select(id=id, value=str(value), data=data, **named)
     return html.Div([html.Span(control.label), widget], className="lesson-control")
 
 
