@@ -11,7 +11,7 @@ from backend.protocols.formats import load_protocol
 from backend.protocols.library import library_protocol
 from tasks.documents import PROTOCOLS
 from tasks.service import documents, opened
-from tests.jobs.toys import ENVIRONMENT, KIND, Held, Toy
+from tests.jobs.toys import ENVIRONMENT, KIND, Held, Toy, known_here
 from tests.processes import Server, free_port
 
 PASSWORD = "pässword"
@@ -27,12 +27,17 @@ def held(tmp_path_factory):
 def server(tmp_path_factory, held):
     environment = ENVIRONMENT | {"IONSIGHT_PASSWORD": PASSWORD}
     server = Server(tmp_path_factory.mktemp("runs"), "--workers", 1, environment=environment)
-    with opened(server.data_dir) as jobs:
+    with known_here(), opened(server.data_dir, workers=1) as jobs:
         for number in range(12):
             jobs.submit(KIND, Toy(name=f"Old {number}"), owner="Bench 1")
         jobs.submit(KIND, Toy(name=AWKWARD), owner=AWKWARD)
         jobs.submit(KIND, Toy(name="Broken", fault="refuse"))
         documents().save(PROTOCOLS, AWKWARD, library_protocol("pr3"))
+        jobs.start()
+        for status in jobs.list():
+            jobs.wait(status.id)
+    # Alone, so that no spare worker takes one of its batches and begins that out of turn.
+    with opened(server.data_dir) as jobs:
         jobs.submit(KIND, held.request)
     with server:
         yield server
