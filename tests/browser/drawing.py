@@ -1,5 +1,7 @@
 """Work the protocol editor in a Playwright page, for tests and benchmarks."""
 
+from playwright.sync_api import expect
+
 from backend.protocols.protocol import Family, Protocol
 from backend.protocols.segments import Step
 from backend.records import from_plain
@@ -98,3 +100,9 @@ class Drawing:
 
     def click(self, name, role="button"):
         self.page.get_by_role(role, name=name, exact=True).click()
+
+    def close_dialog(self, opened_by):
+        """A timer hands the focus back to the dialog's button, and keys typed sooner are lost."""
+        self.click("Close")
+        expect(self.page.get_by_role("dialog")).to_be_hidden()
+        expect(self.page.get_by_role("button", name=opened_by, exact=True)).to_be_focused()

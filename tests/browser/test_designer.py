@@ -147,8 +147,7 @@ def test_import_asks_what_is_unclear_and_a_bad_file_changes_nothing(drawing, pag
     upload(drawing, "cut.abf", b"ABF2" + bytes(40))
     expect(page.get_by_role("alert")).to_contain_text("cut.abf")
     assert drawing.protocol == library_protocol("staircase")
-    drawing.click("Close")
-    expect(page.get_by_role("dialog")).to_be_hidden()
+    drawing.close_dialog("Import…")
     drawing.click("Import…")
     expect(page.get_by_role("dialog")).to_be_visible()
     expect(page.get_by_role("alert")).to_have_count(0)
@@ -179,7 +178,7 @@ def test_export_is_exact_or_approximate_by_choice(drawing, page, accessibility_f
     exported = play(read_protocol(name, data)).voltage(times)
     np.testing.assert_allclose(exported, play(drawing.protocol).voltage(times), atol=1e-9)
     assert exported[1400] == 20
-    drawing.click("Close")
+    drawing.close_dialog("Export…")
 
     drawing.choose("Open a protocol", "pr7")
     expect(page.locator(".designer-limits .broken").first).to_be_visible()
@@ -214,7 +213,7 @@ def test_a_saved_protocol_reopens_by_link_and_in_compare(drawing, page, browser)
         assert theirs.protocol == first
         expect_score(theirs.page, first, noise=noise)
 
-    drawing.click("Close")
+    drawing.close_dialog("Save…")
     drawing.press("ArrowUp")
     expect(page).not_to_have_url(re.compile("protocol="))
     drawing.click("Save…")
