@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dash import Output, State, html
+from dash import Output, Patch, html
 from msgspec.structs import replace
 
 from backend.errors import InputError
@@ -83,14 +83,17 @@ def chosen(from_library: Sequence[str], own: Sequence[str]) -> tuple[Protocol, .
     return *map(_own_protocol, own), *library
 
 
-@_UPLOAD.reads(Output(OWN, "data"), Output(OWN, "value"), State(OWN, "data"), State(OWN, "value"))
-def _add_upload(
-    file_name: str, data: bytes, answers: dict[str, str], options: list[Any], own: list[str]
-) -> tuple[list[Any], list[str]]:
+@_UPLOAD.reads(Output(OWN, "data"), Output(OWN, "value"))
+def _add_upload(file_name: str, data: bytes, answers: dict[str, str]) -> tuple[Patch, Patch]:
+    """By patches, since the choice may change while the file is read."""
     protocol = read_protocol(file_name, data, answers)
     option = _saved_option(save_under_a_free_name(protocol, file_name))
-    others = [other for other in options if other != option]
-    return [option, *others], list(dict.fromkeys([*own, option["value"]]))
+    options, own = Patch(), Patch()
+    options.remove(option)
+    options.prepend(option)
+    own.remove(option["value"])
+    own.append(option["value"])
+    return options, own
 
 
 def _chip(name: str) -> html.Div:

@@ -3,6 +3,7 @@
 import csv
 import re
 import struct
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,7 @@ from backend.protocols.library import library_protocol
 from tasks.documents import PROTOCOLS
 from tasks.saved import save_protocol, save_settings
 from tasks.service import documents, opened
+from tests.browser.holding import while_held
 
 TWO = "/compare?protocol=pr7&protocol=staircase"
 STEPS = "duration_ms,voltage_mV\n200,-80\n1000,40\n500,-120\n800,0\n500,-50\n"
@@ -321,3 +323,24 @@ def test_every_parameter_of_a_large_model_is_in_view(page):
     expect(page.locator("#compare-eev tbody th")).to_have_count(14)
     table = page.locator("#compare-eev .data-table")
     assert table.evaluate("(holder) => holder.scrollWidth <= holder.clientWidth")
+
+
+def test_a_protocol_removed_while_another_is_read_stays_removed(page):
+    open_two(page)
+    upload(page, "compare-upload", "early.csv", STEPS)
+    expect(protocols(page)).to_have_text(["early", "pr7", "staircase"])
+    send, chosen = (
+        partial(upload, page, "compare-upload", "tardy.csv", STEPS),
+        ".mantine-Pill-label",
+    )
+    with while_held(page, "compare-upload-sent", send):
+        page.locator("#compare-own").press("Backspace")
+        expect(page.locator(chosen, has_text="early")).to_have_count(0)
+    expect(protocols(page).filter(has_text="tardy")).to_be_visible()
+    assert protocols(page).all_text_contents() == ["tardy", "pr7", "staircase"]
+
+    # The same file again adds nothing.
+    with page.expect_response(lambda answer: "upload-sent" in (answer.request.post_data or "")):
+        send()
+    upload(page, "compare-upload", "last.csv", STEPS)
+    expect(protocols(page)).to_have_text(["tardy", "last", "pr7", "staircase"])

@@ -1,9 +1,11 @@
 import re
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect
 
 from backend.models.parsing import parse_myokit
+from tests.browser.holding import while_held
 from tests.fitting.synthetic import atf, noisy, sampled, table
 
 
@@ -137,19 +139,9 @@ def test_faults_are_named_and_open_parameters_are_marked(fit_page):
 
 
 def test_a_protocol_chosen_while_a_recording_is_read_stays_chosen(fit_page):
-    page, held = fit_page, []
-
-    def hold_the_reading(route):
-        if "fit-fitted-recordings-upload-sent" in route.request.post_data:
-            held.append(route)
-        else:
-            route.continue_()
-
-    page.route("**/_dash-update-component*", hold_the_reading)
-    upload(page, "fit-fitted-recordings", late=table("time_ms,current_nA", *noisy("staircase")))
-    while not held:
-        page.wait_for_timeout(20)
-    choose(page, "fit-fitted-protocol", "staircase")
-    held[0].continue_()
+    page, recording = fit_page, table("time_ms,current_nA", *noisy("staircase"))
+    send = partial(upload, page, "fit-fitted-recordings", late=recording)
+    with while_held(page, "fit-fitted-recordings-upload-sent", send):
+        choose(page, "fit-fitted-protocol", "staircase")
     expect_done(page, "late: fit")
     expect(page.locator("#fit-fitted-protocol")).to_have_value("staircase")
