@@ -29,6 +29,11 @@ def require_whole(subject: str, value: object, least: int, most: int) -> None:
         )
 
 
+def require_seed(seed: object) -> None:
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise InputError(f"The seed must be a whole number, 0 or more, not {seed}.")
+
+
 def shown(number: float) -> str:
     """For a message. A typed integer may be too large to become a float."""
     return f"{number:,}" if isinstance(number, int) else f"{number:,.10g}"

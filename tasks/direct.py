@@ -29,7 +29,7 @@ def run_job(
     on_progress: Callable[[float], None] | None = None,
 ) -> Result:
     """Run the batches on `workers` cores of this machine, or on the Celery workers at `broker`."""
-    if workers is not None and workers < 1:
+    if workers is not None and not workers >= 1:  # NaN too, for which no thread would start
         raise InputError(f"The number of workers must be at least 1, not {workers}.")
     report = on_progress or (lambda fraction: None)
     with threadpool_limits(1):

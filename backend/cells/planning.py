@@ -170,18 +170,21 @@ def _check_settings(experiment: Experiment, pulse_ms: float) -> None:
     def within(value: float, low: float, high: float, what: str, unit: str = "") -> None:
         _require_within(value, low, high, f"{what} in '{experiment.name}'", unit)
 
+    def count(value: int, least: int, most: int, what: str) -> None:
+        limits.require_whole(f"number of {what} in '{experiment.name}'", value, least, most)
+
     def duration(value: float, low: float, what: str) -> None:
         within(value, low, limits.PROTOCOL_DURATION_MS, what, " ms")
 
     match experiment:
         case Pacing():
-            within(experiment.beats, 1, MOST_BEATS, "The number of beats")
+            count(experiment.beats, 1, MOST_BEATS, "beats")
             duration(experiment.bcl_ms, 2 * pulse_ms, "The cycle length")
         case Threshold():
             duration(experiment.pulse_ms, 0.001, "The pulse")
             duration(experiment.within_ms, experiment.pulse_ms, "The time allowed for firing")
             within(experiment.highest, 0.001, 1e5, "The strongest stimulus", " A/F")
-            within(experiment.bisections, 2, 40, "The number of bisections")
+            count(experiment.bisections, 2, 40, "bisections")
         case Pause():
             duration(experiment.duration_ms, 1, "The pause")
         case Restitution():
@@ -191,12 +194,12 @@ def _check_settings(experiment: Experiment, pulse_ms: float) -> None:
             for interval in intervals:
                 duration(interval, 0, "A diastolic interval")
         case Alternans():
-            within(experiment.beats, 2, MOST_BEATS, "The number of beats")
+            count(experiment.beats, 2, MOST_BEATS, "beats")
             duration(experiment.shortest_ms, 2 * pulse_ms, "The shortest cycle")
             duration(experiment.longest_ms, experiment.shortest_ms + 1, "The longest cycle")
             span = experiment.longest_ms - experiment.shortest_ms
             within(experiment.step_ms, span / MOST_TRIALS, span, "The step", " ms")
-            within(experiment.bisections, 0, 40, "The number of bisections")
+            count(experiment.bisections, 0, 40, "bisections")
             duration(experiment.difference_ms, 0.001, "The difference in APD")
 
 

@@ -67,8 +67,8 @@ def split(request: PopulationRequest) -> list[Block]:
     limits.require_at_most(cells, limits.RUN_CELLS, "The population", "cells")
     if cells < 1:
         raise InputError("A population needs at least one cell.")
-    if request.seed < 0:
-        raise InputError("The seed cannot be negative.")
+    limits.require_whole("number of cells", cells, 1, limits.RUN_CELLS)
+    limits.require_seed(request.seed)
     study = complete(request.study)
     if not study.parameters:
         raise InputError("No parameter is varied. Name the constants of the model to scale.")

@@ -2,7 +2,6 @@
 
 import math
 import time
-from numbers import Integral
 
 import numpy as np
 from msgspec.structs import replace
@@ -64,8 +63,7 @@ def _check_settings(settings: FitSettings) -> None:
         raise InputError(
             f"The capacitance must be from 0.001 to 10,000,000 pF, not {settings.capacitance_pF:g}."
         )
-    if not isinstance(settings.seed, Integral) or settings.seed < 0:
-        raise InputError(f"The seed must be a whole number, 0 or more, not {settings.seed}.")
+    limits.require_seed(settings.seed)
 
 
 def _takes(experiment: Experiment) -> list[Take]:

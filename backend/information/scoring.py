@@ -71,7 +71,7 @@ def check_settings(settings: ScoreSettings) -> Channel:
             _FEWEST_SAMPLES[settings.method],
             limits.RUN_CELLS,
         )
-    limits.require_whole("seed", settings.seed, 0, 2**63 - 1)
+    limits.require_seed(settings.seed)
     limits.require_whole("number of modes", settings.modes, 1, MOST_MODES)
     limits.require_whole("number of neighbours, k,", settings.neighbours, 1, MOST_NEIGHBOURS)
     limits.require_whole("number of time points", settings.time_points, 0, MOST_TIME_POINTS)

@@ -191,7 +191,7 @@ def test_pacing_reports_alternans_and_a_steady_state():
         ({"experiments": (BASE, Pacing(name="diff"))}, "Two outputs"),
         ({"experiments": (BASE, Pacing(name="<b>"))}, "cannot be called"),
         ({"experiments": (replace(BASE, beats=0),)}, "number of beats in 'base'"),
-        ({"experiments": (replace(BASE, beats=2.5),)}, "beats"),
+        ({"experiments": (replace(BASE, beats=2.5),)}, "beats in 'base' must be a whole"),
         ({"experiments": (replace(BASE, bcl_ms=0.5),)}, "cycle length"),
         ({"experiments": (replace(BASE, potassium_mM=0),)}, "Potassium"),
         ({"experiments": (replace(BASE, block={"GK": 50}),)}, "from 0 to 1"),
@@ -208,6 +208,7 @@ def test_a_bad_study_is_refused_with_its_cause(changes, cause):
     ("changes", "cause"),
     [
         ({"cells": 0}, "at least one cell"),
+        ({"cells": 1e3}, "cells must be a whole number"),
         ({"cells": 10**12}, "limit is 1,000,000"),
         ({"scales": np.ones((2, 5))}, "5 scale factors, but 6 parameters"),
         ({"scales": np.array([[1, 1, -1, 1, 1, 1]])}, "GK in row 1"),
