@@ -9,13 +9,12 @@ from msgspec.structs import replace
 from backend.errors import InputError
 from backend.information.scores import ScoreSettings
 from backend.protocols.library import library_protocol
-from backend.records import to_plain
 from components import mantine
 from components.alerts import error_alert
 from components.frame import card_grid
 from pages.designer import exporting, importing, rig, saving, score
 from pages.designer.panels import Panel, all_panels
-from pages.designer.state import EDITOR, NEWS, SETTINGS, TABS, Visit
+from pages.designer.state import EDITOR, NEWS, SETTINGS, TABS, Visit, settings_data
 from tasks.saved import DESIGNER_ROUTE, named_protocol, saved_channel, saved_settings
 from tasks.service import jobs
 
@@ -52,7 +51,7 @@ def layout(**query: Any) -> html.Div:
             html.Div(heading, className="page-heading"),
             html.Div(refusal, id=NEWS, className="designer-news"),
             html.Div([main, score.layout(None if shown else visit.job)], className="page-body"),
-            dcc.Store(SETTINGS, data=to_plain(visit.settings)),
+            dcc.Store(SETTINGS, data=settings_data(visit.settings)),
         ],
         className="page designer",
     )

@@ -116,7 +116,7 @@ def _score_live(data: Any, pinned: Any, chosen: Any, rig_name: str) -> tuple[Any
         try:
             limits = rig.limits_used(protocol, rig_name)
             traces, score, learning = respond(protocol, settings)
-            rival = pinned and _pinned_score(to_json({"protocols": [pinned], "settings": chosen}))
+            rival = pinned and _pinned_score(to_json(pinned), chosen)
         except InputError as error:
             return EDITOR.answer(drawing, None), limits, *_LIVE.refuse(error)
     cards = _LIVE.show(load_channel(settings.channel), score, rival)
@@ -129,9 +129,8 @@ def respond(protocol: Protocol, settings: ScoreSettings) -> tuple[Traces, Score,
 
 
 @lru_cache(maxsize=8)
-def _pinned_score(request_json: bytes) -> Score:
-    request = from_json(request_json, ScoreRequest)
-    return live_score(request.protocols[0], request.settings)
+def _pinned_score(protocol_json: bytes, settings: str) -> Score:
+    return live_score(from_json(protocol_json, Protocol), read_settings(settings))
 
 
 clientside_callback(

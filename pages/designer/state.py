@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from backend.information.scores import ScoreSettings
 from backend.protocols.protocol import Protocol
-from backend.records import from_plain
+from backend.records import from_json, to_json
 from components.editor import ProtocolEditor
 
 EDITOR = ProtocolEditor("designer")
@@ -27,8 +27,13 @@ class Visit(Struct, frozen=True):
     pinned: Protocol | None = None
 
 
-def read_settings(data: Any) -> ScoreSettings:
-    return from_plain(data, ScoreSettings)
+def settings_data(settings: ScoreSettings) -> str:
+    """As text, since a browser's numbers would round a long seed."""
+    return to_json(settings).decode()
+
+
+def read_settings(data: str) -> ScoreSettings:
+    return from_json(data, ScoreSettings)
 
 
 def announce(alert: Any) -> None:

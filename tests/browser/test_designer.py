@@ -261,3 +261,14 @@ def test_templates_and_a_sweep_of_one_setting(drawing, page):
         plot.locator(".point").nth(1).click(force=True)
         expect(theirs.status).to_contain_text("is now -30")
         assert theirs.protocol == replace(protocols[1], name=swept.name)
+
+
+@pytest.mark.parametrize("seed", [2**53 + 1, 2**127 + 1])
+def test_a_reopened_search_keeps_every_digit_of_its_seed(drawing, page, seed):
+    drawing.click("Optimise", "tab")
+    page.get_by_label("Search for (s)").fill("1")
+    page.locator("#designer-optimise-seed").fill(str(seed))
+    drawing.click("Optimise")
+    expect(page.locator("#designer-optimise-job-bar")).to_have_attribute("data-state", "done")
+    page.reload()
+    expect_score(page, drawing.ready().protocol, seed=seed)

@@ -8,7 +8,6 @@ from backend.errors import InputError
 from backend.information.scores import Noise, ScoreSettings
 from backend.models.channels import load_channel
 from backend.models.choice import ChannelChoice
-from backend.records import to_plain
 from backend.tables.typed import is_blank
 from components import mantine
 from components.address import put_in_address
@@ -19,7 +18,7 @@ from components.frame import card_grid, control_row
 from components.inputs import LEAK_LABEL, NOISE
 from components.tables import format_unit
 from pages.designer.panels import Panel
-from pages.designer.state import SETTINGS, Visit
+from pages.designer.state import SETTINGS, Visit, settings_data
 from tasks.saved import save_settings
 
 _PICKER = ChannelPicker("designer")
@@ -87,7 +86,7 @@ def _choose(channel: Any, leak: bool, *values: Any) -> tuple[Any, ...]:
     except InputError as error:
         return no_update, no_update, error_alert(error), *_defaults(choice)
     settings = ScoreSettings(channel=choice, noise=Noise(leak=bool(leak), **given))
-    return to_plain(settings), save_settings(settings), None, *_defaults(choice)
+    return settings_data(settings), save_settings(settings), None, *_defaults(choice)
 
 
 # The address carries the choices, so that a reload or a colleague sees the same score.
