@@ -54,7 +54,7 @@ _FOR_GATES = Effort(
     shown_cells=None,
     brief_search=52,
 )
-# An evaluation costs some twenty times as much.
+# An evaluation costs much more than for gates.
 _FOR_CHAINS = Effort(
     islands=4,
     changes=1,
