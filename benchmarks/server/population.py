@@ -48,16 +48,21 @@ def _celery_overhead(folder: Path) -> Measurement:
 
         return seconds(run, 1)
 
-    with (
-        Redis(folder, persistent=True) as redis,
-        Worker(folder, redis.url, cores),
-        opened(folder / "local", workers=cores) as local,
-        opened(folder / "celery", broker=redis.url) as celery,
-    ):
-        for jobs in (local, celery):
-            jobs.start()
-            run_s(jobs, PopulationRequest(cells=64 * cores))
-        rounds = [[run_s(jobs, request) for jobs in (local, celery)] for _ in range(5)]
+    def rounds_on_new_workers(folder: Path) -> list[list[float]]:
+        folder.mkdir()
+        with (
+            Redis(folder, persistent=True) as redis,
+            Worker(folder, redis.url, cores),
+            opened(folder / "local", workers=cores) as local,
+            opened(folder / "celery", broker=redis.url) as celery,
+        ):
+            for jobs in (local, celery):
+                jobs.start()
+                run_s(jobs, PopulationRequest(cells=64 * cores))
+            return [[run_s(jobs, request) for jobs in (local, celery)] for _ in range(2)]
+
+    # A kernel that lands on unlucky pages of memory is slow for its process's life, on either side.
+    rounds = [one for n in range(3) for one in rounds_on_new_workers(folder / f"workers-{n}")]
     local_s, celery_s = np.min(rounds, axis=0)
     detail = f"{request.cells:,} cells on {cores} cores: {celery_s:.2f} s against {local_s:.2f} s"
     added = 100 * (celery_s / local_s - 1)
