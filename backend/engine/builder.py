@@ -60,6 +60,9 @@ class Memory(Struct, frozen=True):
         address = self._address(index)
         self.code.lines.append(f"store {value.typed}, {address}")
 
+    def gain(self, index: Value | int, amount: Value) -> None:
+        self[index] = self.load(index, amount.lanes) + amount
+
     def store_each(self, vectors: Sequence[Value]) -> None:
         for n, vector in enumerate(vectors):
             self[n * vector.lanes] = vector

@@ -21,6 +21,12 @@ _LEAK_SCALE_MV = 100.0  # keeps the second of them on the scale of the first
 _MOST_CANCELLING = 1e14
 
 
+def leak_terms(voltage_mV: Value) -> list[Value]:
+    """The current's derivatives by the leak's two unknowns."""
+    voltages = voltage_mV.spread(LANES)
+    return [voltages, voltages.like(_LEAK_SCALE_MV)]
+
+
 class FisherMatrix:
     """The lower triangle of a matrix for each lane, which gains outer products."""
 
@@ -35,8 +41,7 @@ class FisherMatrix:
         for i, value in enumerate(row):
             weighted = value * weight
             for j in range(i + 1):
-                place = (i * self.size + j) * LANES
-                self.entries[place] = self.entries.load(place, LANES) + weighted * row[j]
+                self.entries.gain((i * self.size + j) * LANES, weighted * row[j])
 
     def invert(self, prior_precision: Memory, out: Memory) -> None:
         """Gauss–Jordan sweeps, which need no pivoting on a positive definite matrix."""
@@ -77,8 +82,7 @@ def covariance_kernel(k: Builder, system: ChannelSystem, leak: bool, correlated:
     information, before = FisherMatrix(k, size), k.scratch(size * LANES)
     with k.loop(0, march.cell_count, LANES) as first_cell:
         information.clear()
-        for n in range(size):
-            before[n * LANES] = k.constant(0.0, F64, LANES)
+        k.clear(before, size * LANES)
         reported, covariance = k.variable(0), covariances.at(first_cell * size**2)
 
         def report_up_to(slot: Value | int) -> None:
@@ -96,13 +100,12 @@ def covariance_kernel(k: Builder, system: ChannelSystem, leak: bool, correlated:
         def observe(seen: Observation) -> None:
             row = list(seen.sensitivities)
             if leak:
-                row += [seen.voltage.spread(LANES), k.constant(_LEAK_SCALE_MV, F64, LANES)]
+                row += leak_terms(seen.voltage)
             information.add(row, of_values[seen.slot])
             if correlated:
                 changes = [value - before.load(n * LANES, LANES) for n, value in enumerate(row)]
                 information.add(changes, of_changes[seen.slot])
-                for n, value in enumerate(row):
-                    before[n * LANES] = value
+                before.store_each(row)
             report_up_to(seen.slot)
 
         report_up_to(-1)

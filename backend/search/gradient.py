@@ -13,11 +13,11 @@ from backend.engine.derivatives import adjoints
 from backend.engine.graph import Node
 from backend.engine.kernels import kernel
 from backend.engine.values import F64, I64, Value
-from backend.information.fisher import LEAK_TERMS, FisherMatrix
+from backend.information.fisher import LEAK_TERMS, FisherMatrix, leak_terms
 from backend.search import nodes
 from backend.search.descent import across
 from backend.search.goals import loss_graph
-from backend.search.tape import Path, Tape, finite_or_zero, gain
+from backend.search.tape import Path, Tape, finite_or_zero
 
 
 @kernel
@@ -133,7 +133,7 @@ class _Fisher:
         entry = self._tape.entry(record, node + 1)
         row = [entry.load(n * LANES, LANES) for n in range(self._varied)]
         if self._leak:
-            row += [self._design.path.to_mV[node].spread(LANES), self.k.constant(100.0, F64, LANES)]
+            row += leak_terms(self._design.path.to_mV[node])
         return row
 
     def _change(self, record: Memory, row: list[Value], other: Value) -> list[Value]:
@@ -186,8 +186,7 @@ class _Criterion:
         self._per_pair = k.scalar("per_pair", F64)  # turns two shares into a pair's; 0 skips CMI
         self._sums, self._pulls = k.scratch((scored + 1) * LANES), k.scratch((scored + 1) * LANES)
         self._matrices = [k.scratch(size * size * LANES) for _ in range(3)]
-        for n in range(scored + 1):
-            self._sums[n * LANES] = k.constant(0.0, F64, LANES)
+        k.clear(self._sums, (scored + 1) * LANES)
 
     def _at(self, i: Value, j: Value) -> Value:
         return (i * self._size + j) * LANES
@@ -206,9 +205,9 @@ class _Criterion:
         k, cmi = self.k, self._scored * LANES
         with k.loop(0, self._scored) as i:
             ratio = self._variances[i] / covariance.load(self._at(i, i), LANES)
-            gain(self._sums, i * LANES, finite_or_zero(0.5 * elementary.log(ratio)))
+            self._sums.gain(i * LANES, finite_or_zero(0.5 * elementary.log(ratio)))
         with self._each_pair(covariance) as (_, _, share, squared):
-            gain(self._sums, cmi, finite_or_zero(-0.5 * share * elementary.log(1.0 - squared)))
+            self._sums.gain(cmi, finite_or_zero(-0.5 * share * elementary.log(1.0 - squared)))
 
     def loss(self, cell_count: Value) -> Value:
         loss = self._graph
@@ -235,8 +234,8 @@ class _Criterion:
             pull = 0.5 * share * self._pulls.load(self._scored * LANES, LANES) / (1.0 - squared)
             ii, jj, ij = (covariance.load(at(*pair), LANES) for pair in ((i, i), (j, j), (i, j)))
             negative[at(i, j)] = negative[at(j, i)] = -pull * ij / (ii * jj)
-            gain(negative, at(i, i), pull * squared / ii)
-            gain(negative, at(j, j), pull * squared / jj)
+            negative.gain(at(i, i), pull * squared / ii)
+            negative.gain(at(j, j), pull * squared / jj)
         for product, left, right in ((half, negative, covariance), (out, covariance, half)):
             with k.loop(0, self._size) as i, k.loop(0, self._size) as j:
                 row, column = left.at(i * (self._size * LANES)), right.at(j * LANES)

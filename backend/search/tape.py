@@ -125,9 +125,7 @@ class Tape:
                             stretched = found[1] * self.path.step_rates[node]
                             duration.set(duration.value + own_duration + stretched)
                     for sums, own in ((by_level, level), (by_duration, duration)):
-                        sums[run * LANES] = sums.load(run * LANES, LANES) + finite_or_zero(
-                            own.value
-                        )
+                        sums.gain(run * LANES, finite_or_zero(own.value))
 
     def _prefetch(self, entry: Memory) -> None:
         """A processor does not foresee reads that go forwards in entries that go backwards."""
@@ -171,7 +169,7 @@ class Tape:
         first, last = self._rates(before), self._rates(self.entry(before, 1))
         scope |= loaded(reverse.row, pulls, LANES) | self._sensitivities.load(move, last, LANES)
         for place, pull in reverse.on_rates.items():
-            gain(on_rates, place * LANES, k.evaluate([pull], scope)[0])
+            on_rates.gain(place * LANES, k.evaluate([pull], scope)[0])
         # Stages are solved again, since recording them would take four times the memory.
         for plan in move.plans:
             if not plan.is_last:
@@ -208,7 +206,7 @@ class Tape:
                 if plan.is_last:
                     on_first.at(start)[n * LANES] = pull
                 else:
-                    gain(on_first.at(start), n * LANES, pull)
+                    on_first.at(start).gain(n * LANES, pull)
             for (row, column), coupling in stage.couplings.items():
                 rate = coupled.at(start).load(column * LANES, LANES)
                 totals[coupling].set(totals[coupling].value + found[row] * rate)
@@ -255,10 +253,6 @@ def _frontier(outputs: list[Node], varying: list[Node], sources: list[Node]) -> 
 
 def finite_or_zero(value: Value) -> Value:
     return (abs(value) < math.inf).select(value, 0.0)
-
-
-def gain(memory: Memory, index: Value | int, amount: Value) -> None:
-    memory[index] = memory.load(index, LANES) + amount
 
 
 def _pulls(kind: str, nodes: Sequence[Node]) -> list[Node]:
