@@ -11,7 +11,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from backend.errors import InputError
-from tasks.cores import usable_cores
+from tasks.cores import cores_for
 from tasks.kinds import AnyKind, Batch, JobKind, Part, Request, Result
 
 WAIT_FOR_WORKERS_S = 15.0
@@ -29,13 +29,12 @@ def run_job(
     on_progress: Callable[[float], None] | None = None,
 ) -> Result:
     """Run the batches on `workers` cores of this machine, or on the Celery workers at `broker`."""
-    if workers is not None and not workers >= 1:  # NaN too, for which no thread would start
-        raise InputError(f"The number of workers must be at least 1, not {workers}.")
+    cores = cores_for(workers)
     report = on_progress or (lambda fraction: None)
     with threadpool_limits(1):
         if broker:
             return _on_celery(kind, request, broker, report)
-        return _on_threads(kind, request, workers or usable_cores(), report)
+        return _on_threads(kind, request, cores, report)
 
 
 def _on_threads(kind: AnyKind, request: Any, threads: int, report: Callable[[float], None]) -> Any:

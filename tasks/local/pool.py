@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from tasks.build import APP_ROOT, build
-from tasks.cores import ONE_THREAD, usable_cores
+from tasks.cores import ONE_THREAD, cores_for
 from tasks.dispatcher import STOP_GRACE_S, Assignment, Dispatcher
 from tasks.execution import Outcome
 from tasks.local.frames import receive, send
@@ -19,15 +19,16 @@ _NICENESS = 10
 
 class LocalWorkers:
     def __init__(self, cores: int | None = None) -> None:
-        self._cores = cores or usable_cores()
+        self._cores = cores_for(cores or None)
         self._workers: list[_Worker] = []
         self._starter: threading.Thread | None = None
 
     def start(self, dispatcher: Dispatcher) -> None:
         """In the background, since each process takes some milliseconds to start."""
+        spares = [False] * self._cores + [True]  # here, where the caller would see it fail
 
         def add_workers() -> None:
-            for spare in [False] * self._cores + [True]:
+            for spare in spares:
                 self._workers.append(_Worker(dispatcher, spare))
 
         self._starter = threading.Thread(target=add_workers, daemon=True)

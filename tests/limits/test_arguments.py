@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 
 import ionsight
+from tasks.service import opened
 
 CALLS = {
     "score": partial(ionsight.score, "pr7", samples=64),
@@ -29,3 +30,9 @@ def test_a_bad_seed_or_number_of_workers_is_refused_by_name(name):
 def test_every_bit_of_a_long_seed_counts():
     first, again, other = (CALLS["score"](seed=2**bits + 1).s4 for bits in (127, 127, 126))
     assert first == again != other
+
+
+@pytest.mark.parametrize(("workers", "error"), [(-1, ionsight.InputError), (2.5, TypeError)])
+def test_a_server_never_starts_without_its_workers(tmp_path, workers, error):
+    with pytest.raises(error), opened(tmp_path, workers=workers) as jobs:
+        jobs.start()
