@@ -19,6 +19,7 @@ from tasks.documents import PROTOCOLS
 from tasks.saved import save_protocol, save_settings
 from tasks.service import documents, opened
 from tests.browser.holding import while_held
+from tests.browser.reading import upload
 
 TWO = "/compare?protocol=pr7&protocol=staircase"
 STEPS = "duration_ms,voltage_mV\n200,-80\n1000,40\n500,-120\n800,0\n500,-50\n"
@@ -52,11 +53,6 @@ def open_two(page):
     page.goto(TWO)
     expect(protocols(page)).to_have_text(["pr7", "staircase"])
     expect(page.locator(".job-bar")).to_have_attribute("data-state", "done")
-
-
-def upload(page, control, name, text):
-    file = {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
-    page.locator(f"#{control} input").set_input_files(file)
 
 
 def enter(page, field, text):
@@ -329,13 +325,10 @@ def test_a_protocol_removed_while_another_is_read_stays_removed(page):
     open_two(page)
     upload(page, "compare-upload", "early.csv", STEPS)
     expect(protocols(page)).to_have_text(["early", "pr7", "staircase"])
-    send, chosen = (
-        partial(upload, page, "compare-upload", "tardy.csv", STEPS),
-        ".mantine-Pill-label",
-    )
+    send = partial(upload, page, "compare-upload", "tardy.csv", STEPS)
     with while_held(page, "compare-upload-sent", send):
         page.locator("#compare-own").press("Backspace")
-        expect(page.locator(chosen, has_text="early")).to_have_count(0)
+        expect(page.locator(".mantine-Pill-label", has_text="early")).to_have_count(0)
     expect(protocols(page).filter(has_text="tardy")).to_be_visible()
     assert protocols(page).all_text_contents() == ["tardy", "pr7", "staircase"]
 
