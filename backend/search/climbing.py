@@ -54,7 +54,7 @@ _FOR_GATES = Effort(
     shown_cells=None,
     brief_search=52,
 )
-# An evaluation costs much more than for gates.
+# An evaluation costs twenty times as much for wang1997, and more for a larger chain.
 _FOR_CHAINS = Effort(
     islands=4,
     changes=1,
